@@ -178,6 +178,8 @@ func TestAnExternalDatabasesFullDiskIsKnownByItsErrors(t *testing.T) {
 	d := onSmallDisk(t, false)
 	other := testserver.StartOn(t, d.DatabaseURL)
 	d.fill()
+	// The ballast's room may still be coming free, and is enough for more flows than this test can send.
+	d.until("a write finds no room", func() bool { d.leave(0); return d.try().Status != http.StatusOK })
 	d.sendUntilRefused()
 	// This is room for an alert, and not for flows.
 	d.leave(8 * mebibyte)
