@@ -70,11 +70,19 @@ type Alert struct {
 	Version        int64      `json:"version" doc:"Rises when someone changes the alert."`
 }
 
+// An alert's own row may be up to a second behind in these columns. See alert_progress.
+const (
+	withProgress  = `alerts left join alert_progress on alert_id = alerts.id`
+	alertFlows    = `greatest(flows, reached_flows) as flows`
+	alertLastSeen = `greatest(last_seen_at, latest_seen_at) as last_seen_at`
+)
+
 const selectAlerts = `
-	select id, device, class, side, peers, flows, peak, detail, coalesce(gateway_id, 0) as gateway_id, model_id, first_seen_at, last_seen_at,
-		first_event_at, last_event_at, archived, closed_at, closed_by, verdict, verdict_class, acknowledged_at, assignee,
+	select id, device, class, side, peers, ` + alertFlows + `, peak, detail, coalesce(gateway_id, 0) as gateway_id, model_id, first_seen_at, ` + alertLastSeen + `,
+		least(first_event_at, earliest_event_at) as first_event_at, greatest(last_event_at, latest_event_at) as last_event_at,
+		archived, closed_at, closed_by, verdict, verdict_class, acknowledged_at, assignee,
 		score, severity(score), version, ` + alertGateway + `, ` + selectConcerned + `
-	from alerts`
+	from ` + withProgress
 
 // AlertPlace is where an alert stands in the queue, which runs from the highest score and then the highest id.
 type AlertPlace struct {

@@ -15,18 +15,18 @@ const EvidenceFlows = 100
 
 // evidence is those of the detections that the alert still has room to keep copies of.
 func (g *AlertGrowth) evidence() []Detection {
-	return g.Detections[:min(len(g.Detections), int(max(EvidenceFlows-g.Had, 0)))]
+	return g.Detections[:min(len(g.Detections), int(max(EvidenceFlows-g.Had(), 0)))]
 }
 
 func (g *AlertGrowth) addEvidence(copies *rowValues) {
 	rest := g.evidence()
 	for origin, rows := range byOrigin(rest) {
-		sequences, attack := make([]int64, len(rows)), make([]float32, len(rows))
+		picked, sequences, attack := make([]int, len(rows)), make([]int64, len(rows)), make([]float32, len(rows))
 		for i, row := range rows {
-			sequences[i], attack[i] = origin.Sequence+int64(row), rest[i].Attack
+			picked[i], sequences[i], attack[i] = int(row), origin.Sequence+int64(row), rest[i].Attack
 		}
 		rest = rest[len(rows):]
-		copies.add(g.Device, g.Class, g.Side, origin.GatewayID, origin.ReceivedAt, sequences, attack, block.Encode(origin.Flows.Select(rows)))
+		copies.add(g.Device, g.Class, g.Side, origin.GatewayID, origin.ReceivedAt, sequences, attack, block.Encode(origin.Flows.Select(picked)))
 	}
 }
 

@@ -27,7 +27,7 @@ func (g *AlertGrowth) queueExcerpts(batch *pgx.Batch) {
 			g.Device, g.Class, g.Side, strongest, d.Origin.ModelID, d.Origin.GatewayID, d.Origin.Sequence+int64(d.Row), d.Source,
 			block.Compress(d.Origin.Excerpt(d.Row)))
 	}
-	peak := g.Peak
+	peak := g.peakBefore()
 	if peak == 0 {
 		first := slices.IndexFunc(g.Detections, func(d Detection) bool { return d.Origin.Excerpt != nil })
 		if first < 0 {

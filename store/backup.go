@@ -12,7 +12,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/wardwatch/wardwatch/store/archive"
 )
@@ -81,8 +80,7 @@ func attach(ctx context.Context, url, application, schema string) (*Store, error
 		_, err := conn.Exec(ctx, `select set_config(key, value, false) from jsonb_each_text($1) join pg_settings on name = key`, settings)
 		return err
 	}
-	pool, err := pgxpool.NewWithConfig(ctx, config)
-	return &Store{pool: pool}, failed("connect to the database", err)
+	return connect(ctx, config)
 }
 
 // Backup writes the whole database as it was at one moment. Servers go on working meanwhile.

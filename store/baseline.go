@@ -58,7 +58,7 @@ const underSuspicion = `(closed_at is null or verdict = 'true_attack')`
 // Suspicions returns the open and confirmed alerts that were active since a time, whichever gateway raised them.
 func (s *Store) Suspicions(ctx context.Context, since time.Time) ([]Alert, error) {
 	return many[Alert](ctx, s.pool, "list the open and confirmed alerts", `
-		select device, side, peers, model_id, first_seen_at, last_seen_at from alerts
+		select device, side, peers, model_id, first_seen_at, `+alertLastSeen+` from `+withProgress+`
 		where `+underSuspicion+` and side <> 'sensor' and last_seen_at >= $1`, since)
 }
 

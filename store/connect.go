@@ -40,6 +40,24 @@ func prepareSession(ctx context.Context, conn *pgx.Conn) error {
 	return err
 }
 
+// byKey holds the planner to looking rows up by key, with plans that it makes once.
+// Left alone, it plans some statements anew for each transaction, and keeps others from when their tables were empty.
+const byKey = `set plan_cache_mode = force_generic_plan; set enable_seqscan = off; set enable_hashjoin = off; set enable_mergejoin = off`
+
+// forCommits gives ingest a connection of its own, which no page can keep it waiting for.
+func forCommits(usual *pgxpool.Config) *pgxpool.Config {
+	config := usual.Copy()
+	config.MinConns, config.MinIdleConns, config.MaxConns = 0, 0, 1
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		if err := prepareSession(ctx, conn); err != nil {
+			return err
+		}
+		_, err := conn.Exec(ctx, byKey)
+		return err
+	}
+	return config
+}
+
 // sockets knows the pool's open sockets. Closing them is the only way to end the queries that wait on a hung host.
 type sockets struct {
 	plainDial pgconn.DialFunc

@@ -7,41 +7,6 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Unfollowed reports whether any gateway has flows that Follow has not given yet.
-func (s *Store) Unfollowed(ctx context.Context) (behind bool, err error) {
-	err = s.pool.QueryRow(ctx, `
-		select exists (select from gateways left join followed on gateway_id = id where accepted > coalesce(sequence, 0))`).Scan(&behind)
-	return behind, failed("look for new flows", err)
-}
-
-// FollowedAtOnce is the most blocks of a gateway that Follow gives. If it gives fewer flows than this, it has caught up.
-const FollowedAtOnce = 1000
-
-// Follow calls each with the next blocks, of about so many flows in all, and returns how many flows it gave.
-// Each gateway's come in order, and once only if the transaction commits.
-func (v *Inventory) Follow(ctx context.Context, flows int, each func(StoredFlows)) (given int, err error) {
-	if err := v.flush(ctx); err != nil {
-		return 0, err
-	}
-	rows, _ := v.tx.Query(ctx, `
-		select `+storedColumns+` from (
-			select b.*, sum(flows) over (order by first_sequence - start, id) - flows as before
-			from (select id, coalesce(sequence, 0) as start from gateways left join followed on gateway_id = id where accepted > coalesce(sequence, 0)) g,
-				lateral (select * from flow_blocks where gateway_id = id and first_sequence >= start order by first_sequence limit $2) b
-		) next where before < $1 order by before`, flows, FollowedAtOnce)
-	reached := map[int64]int64{}
-	if err := eachStored(rows, func(stored StoredFlows) {
-		each(stored)
-		given, reached[stored.GatewayID] = given+stored.Flows.Len(), stored.Sequence+int64(stored.Flows.Len())
-	}); err != nil {
-		return 0, err
-	}
-	for gateway, sequence := range reached {
-		v.writes.Queue(`insert into followed values ($1, $2) on conflict (gateway_id) do update set sequence = $2`, gateway, sequence)
-	}
-	return given, nil
-}
-
 // Identity is what discovery knows of a device.
 type Identity struct {
 	ID                      int64

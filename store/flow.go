@@ -26,12 +26,14 @@ type Block struct {
 
 // NewBlock encodes a batch, so that the work is done before any lock is taken.
 func NewBlock(flows *flow.Batch, scores []block.Scores, labelsTrusted bool) Block {
-	devices := make([]int32, 0, flows.Len())
+	devices := make([]int32, 0, flows.Len()+8)
+	var spelled []byte
 	for _, role := range []flow.Role{flow.Source, flow.Destination} {
 		addresses, previous := flows.WithRole(role), ""
 		for row := range flows.Len() {
 			if address := addresses.Text(row); address != previous && address != "" {
-				devices, previous = append(devices, deviceHash(address)), address
+				spelled, previous = append(spelled[:0], address...), address
+				devices = append(devices, deviceHash(spelled))
 			}
 		}
 	}
@@ -54,7 +56,9 @@ func EventTime(seconds float64) *time.Time {
 	return new(time.UnixMicro(int64(math.Round(seconds * 1e6))))
 }
 
-func deviceHash(address string) int32 { return int32(crc32.ChecksumIEEE([]byte(address))) }
+func deviceHash[T string | []byte](address T) int32 {
+	return int32(crc32.ChecksumIEEE([]byte(address)))
+}
 
 // Replay calls each, in order, with a gateway's batches whose sequence numbers are in [from, to).
 func (s *Store) Replay(ctx context.Context, gatewayID, from, to int64, each func(flows *flow.Batch, received time.Time)) error {

@@ -70,22 +70,31 @@ func (s *Store) Blocks(ctx context.Context, places []FlowPlace) (blocks []Stored
 		select `+storedColumns+` from unnest($1::bigint[], $2::bigint[]) with ordinality wanted(gateway, sequence, place),
 			lateral (select * from flow_blocks where (gateway_id, first_sequence) = (gateway, sequence) and received_at between $3 and $4 limit 1) found
 		order by place`, gateways, sequences, places[len(places)-1].ReceivedAt, places[0].ReceivedAt)
-	err = eachStored(rows, func(stored StoredFlows) { blocks = append(blocks, stored) })
+	err = eachStored(rows, nil, func(stored StoredFlows) { blocks = append(blocks, stored) })
 	return blocks, failed("read flows", err)
 }
 
-func eachStored(rows pgx.Rows, each func(StoredFlows)) error {
-	var stored StoredFlows
-	var data, scores []byte
-	_, err := pgx.ForEachRow(rows, []any{&stored.ReceivedAt, &stored.GatewayID, &stored.Sequence, &stored.Archived, &data, &scores}, func() (err error) {
-		if stored.Flows, err = block.Decode(data); err != nil {
-			return err
-		}
-		if stored.Scores, err = block.DecodeScores(scores); err == nil {
-			each(stored)
-		}
+// packedBlock has the storedColumns.
+type packedBlock struct {
+	FlowPlace
+	archived     bool
+	data, scores []byte
+}
+
+func (b packedBlock) unpack(decoder *block.Decoder, use func(StoredFlows)) (err error) {
+	stored := StoredFlows{FlowPlace: b.FlowPlace, Archived: b.archived}
+	if stored.Flows, err = decoder.Decode(b.data); err != nil {
 		return err
-	})
+	}
+	if stored.Scores, err = block.DecodeScores(b.scores); err == nil {
+		use(stored)
+	}
+	return err
+}
+
+func eachStored(rows pgx.Rows, decoder *block.Decoder, each func(StoredFlows)) error {
+	var b packedBlock
+	_, err := pgx.ForEachRow(rows, []any{&b.ReceivedAt, &b.GatewayID, &b.Sequence, &b.archived, &b.data, &b.scores}, func() error { return b.unpack(decoder, each) })
 	return err
 }
 

@@ -62,7 +62,7 @@ func withProblems(parameter string) string {
 }
 
 const gatewayStatuses = gatewayColumns + `, coalesce(recent.flows, 0) / 60.0::float8 as rate` + fromGateways + `
-	left join (select gateway_id, sum(flows) as flows from tallies where at > now() - interval '1 minute' group by 1) recent on gateway_id = g.id`
+	left join (select gateway_id, sum(flows) as flows from counted_flows where at > now() - interval '1 minute' group by 1) recent on gateway_id = g.id`
 
 const fromGateways = ` from gateways g left join models m on m.id = model_id`
 

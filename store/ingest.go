@@ -17,7 +17,7 @@ type Delivery struct {
 	Assumed    *Position
 	ReceivedAt time.Time
 	Block      Block
-	Tallies    []*Tally
+	Tallies    FreshTallies
 	// Snapshot, if any, is the device context after this batch.
 	Snapshot []byte
 
@@ -58,15 +58,9 @@ func (d *Delivery) Origin(modelID *int64, flows *flow.Batch) *Origin {
 // Grouper turns detections into changes to alerts, given the open alerts that they might join.
 type Grouper func(open []Alert, detections []Detection) []AlertGrowth
 
-// byKey holds the planner to looking rows up by key, with plans that it makes once.
-// Left alone, it plans some statements anew for each transaction, and keeps others from when their tables were empty.
-const byKey = `
-	select set_config('plan_cache_mode', 'force_generic_plan', true), set_config('enable_seqscan', 'off', true),
-		set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true), set_config('jit', 'off', true)`
-
 // Commit stores deliveries from distinct gateways in one transaction.
 func (s *Store) Commit(ctx context.Context, deliveries []*Delivery, group Grouper) error {
-	conn, err := s.pool.Acquire(ctx)
+	conn, err := s.commits.Acquire(ctx)
 	if err != nil {
 		return failed("store flows", err)
 	}
@@ -78,7 +72,6 @@ func (s *Store) Commit(ctx context.Context, deliveries []*Delivery, group Groupe
 	var open []Alert
 	var suppressions []Suppression
 	reads.Queue(`begin`)
-	reads.Queue(byKey)
 	queueGatewayLocks(&reads, deliveries)
 	queueOpenAlerts(&reads, deliveries, &open, &suppressions)
 	if err := conn.SendBatch(ctx, &reads).Close(); err != nil {
@@ -96,10 +89,19 @@ func (s *Store) Commit(ctx context.Context, deliveries []*Delivery, group Groupe
 	advanceGateways.queue(&writes, rows.gateways)
 	insertKeys.queue(&writes, rows.keys)
 	insertBlocks.queue(&writes, rows.blocks)
-	insertTallies.queue(&writes, rows.tallies)
+	insertFreshTallies.queue(&writes, rows.tallies)
 	queueGrowths(&writes, group(open, suppress(&writes, suppressions, detections)))
 	writes.Queue(`commit`)
-	return failed("store flows", conn.SendBatch(ctx, &writes).Close())
+	if err := conn.SendBatch(ctx, &writes).Close(); err != nil {
+		return failed("store flows", err)
+	}
+	for _, d := range deliveries {
+		if !d.Behind && d.Block.flows > 0 {
+			// PostgreSQL keeps microseconds.
+			s.recent.add(packedBlock{FlowPlace{d.ReceivedAt.Truncate(time.Microsecond), d.GatewayID, d.Sequence}, d.Archived, d.Block.data, d.Block.scores})
+		}
+	}
+	return nil
 }
 
 // deliveryRows gathers the rows that nearly every delivery has.
@@ -138,8 +140,8 @@ func (d *Delivery) queue(batch *pgx.Batch, rows *deliveryRows) {
 	}
 	rows.blocks.add(d.GatewayID, d.Sequence, d.ReceivedAt, d.Block.flows, d.Block.labelsTrusted, d.Block.devices, d.Block.data, d.Block.scores,
 		d.Archived, d.Block.firstEvent, d.Block.lastEvent)
-	for _, tally := range d.Tallies {
-		tally.addTo(&rows.tallies, 0)
+	if t := d.Tallies; t.flows > 0 {
+		rows.tallies.add(d.ReceivedAt, d.GatewayID, t.flows, t.counts, t.devices)
 	}
 	d.queueInternetScans(batch)
 	if d.Snapshot != nil {

@@ -12,6 +12,7 @@ import (
 type Inventory struct {
 	tx      pgx.Tx
 	writes  *pgx.Batch
+	recent  *recentBlocks
 	changed []int64
 	// merged has, for each device that was merged away, its id and its heir's.
 	merged [][2]int64
@@ -24,7 +25,7 @@ type Inventory struct {
 func (s *Store) ChangeInventory(ctx context.Context, work func(*Inventory) error) error {
 	var unlinked bool
 	err := s.locked(ctx, devicesLock, func(tx pgx.Tx) error {
-		v := &Inventory{tx: tx, writes: &pgx.Batch{}}
+		v := &Inventory{tx: tx, writes: &pgx.Batch{}, recent: &s.recent}
 		if err := work(v); err != nil {
 			return err
 		}

@@ -86,10 +86,10 @@ func (s *Store) ShareOut(ctx context.Context, share func(s *Share, changes []Ale
 func takeChanges(ctx context.Context, tx pgx.Tx) ([]AlertChange, error) {
 	return many[AlertChange](ctx, tx, "empty the outbox", `
 		with taken as (delete from alert_changes where id = any(array(select id from alert_changes order by id limit $1)) returning *)
-		select alert_id, at, event, taken.score, severity(taken.score), coalesce(previous::text, '') as previous, reach::text, taken.verdict,
-			device, class, side, case when cardinality(peers) = 1 then peers[1] else '' end as peer, flows, a.first_seen_at,
+		select taken.alert_id, at, event, taken.score, severity(taken.score), coalesce(previous::text, '') as previous, reach::text, taken.verdict,
+			device, class, side, case when cardinality(peers) = 1 then peers[1] else '' end as peer, `+alertFlows+`, a.first_seen_at,
 			`+alertGateway+`, concerned, a.ward, a.criticality, coalesce(d.id, 0) as device_id,
 			coalesce(d.name, '') as name, coalesce(d.asset_tag, '') as asset_tag, coalesce(d.type, '') as type
-		from taken join alerts a on a.id = alert_id left join devices d on d.id = a.device_id
+		from taken left join alert_progress using (alert_id) join alerts a on a.id = alert_id left join devices d on d.id = a.device_id
 		order by taken.id`, planAnew, outboxPage)
 }

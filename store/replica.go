@@ -105,6 +105,7 @@ func (m *membership) findPrimary(ctx context.Context) (*pgx.Conn, error) {
 			_ = socket.Close()
 		}
 		m.pool.Reset()
+		m.commits.Reset()
 	}
 	return conn, err
 }

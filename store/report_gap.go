@@ -24,7 +24,7 @@ const inService = `
 func (p Past) Gaps(ctx context.Context, each func(Gap) error) error {
 	return stream(ctx, p, `
 		with hours as (
-			select distinct gateway_id, date_bin('1 hour', at, 'epoch') as hour, greatest(span, 3600) as seconds from tallies
+			select distinct gateway_id, date_bin('1 hour', at, 'epoch') as hour, greatest(span, 3600) as seconds from counted_flows
 			where at >= @from::timestamptz - interval '26 hours' and at < @to::timestamptz + interval '2 hours' and flows > 0),
 		covered as (select gateway_id as id, range_agg(tstzrange(hour, hour + seconds * interval '1 second')) as covered from hours group by 1)
 		select name as gateway, lower(cut) as "from", upper(cut) as "to"

@@ -74,7 +74,7 @@ type Intake struct {
 func (s *Store) Intake(ctx context.Context, since time.Time) (Intake, error) {
 	return one[Intake](ctx, s.pool, "measure the rate of flows", `
 		select (select coalesce(sum(accepted - `+firstKept+`), 0)::bigint from gateways g) as stored,
-			(select coalesce(sum(flows), 0)::bigint from tallies where at >= $1) as recent, (select min(at) from tallies) as began`, planAnew, since)
+			(select coalesce(sum(flows), 0)::bigint from counted_flows where at >= $1) as recent, (select min(at) from counted_flows) as began`, planAnew, since)
 }
 
 // Usage is the space that some tables take, with their indexes.

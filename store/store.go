@@ -14,8 +14,11 @@ import (
 
 // Store is a pool of connections to a migrated database.
 type Store struct {
-	pool    *pgxpool.Pool
+	pool *pgxpool.Pool
+	// commits has the one connection that stores flows.
+	commits *pgxpool.Pool
 	sockets *sockets
+	recent  recentBlocks
 	// id tells this server's announcements from the others'.
 	id string
 	// jobs only adds jobs; RunJobs has a client of its own.
@@ -29,17 +32,26 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	sockets, full := trackSockets(config), noticeFullDisk(config)
-	pool, err := pgxpool.NewWithConfig(ctx, config)
+	s, err := connect(ctx, config)
 	if err != nil {
-		return nil, fmt.Errorf("connect to the database: %w", err)
+		return nil, err
 	}
-	s := &Store{pool: pool, sockets: sockets, id: rand.Text(), full: full}
 	if err := s.migrate(ctx); err != nil {
-		pool.Close()
+		s.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+func connect(ctx context.Context, config *pgxpool.Config) (_ *Store, err error) {
+	s := &Store{sockets: trackSockets(config), id: rand.Text(), full: noticeFullDisk(config)}
+	if s.pool, err = pgxpool.NewWithConfig(ctx, config); err == nil {
+		if s.commits, err = pgxpool.NewWithConfig(ctx, forCommits(config)); err == nil {
+			return s, nil
+		}
+		s.pool.Close()
+	}
+	return nil, fmt.Errorf("connect to the database: %w", err)
 }
 
 func poolConfig(url string) (*pgxpool.Config, error) {
@@ -49,13 +61,16 @@ func poolConfig(url string) (*pgxpool.Config, error) {
 	}
 	seekPrimary(config)
 	config.AfterConnect = prepareSession
-	// pgx's default, four on a small machine, would leave ingest waiting behind pages and background work.
+	// pgx's default, four on a small machine, would leave requests waiting behind pages and background work.
 	config.MaxConns = max(config.MaxConns, 12)
 	return config, nil
 }
 
 // Close waits for the connections in use and closes them all.
-func (s *Store) Close() { s.pool.Close() }
+func (s *Store) Close() {
+	s.commits.Close()
+	s.pool.Close()
+}
 
 // Ready returns an error unless the database answers and can be written to.
 func (s *Store) Ready(ctx context.Context) error {

@@ -36,6 +36,15 @@ type Tally struct {
 	deviceAt map[string]int
 }
 
+func cellOf(cells map[TallyKey]*Tally, key TallyKey) *Tally {
+	cell := cells[key]
+	if cell == nil {
+		cell = &Tally{TallyKey: key}
+		cells[key] = cell
+	}
+	return cell
+}
+
 // maxTallyDevices bounds a tally when addresses are forged. The busiest devices are kept.
 const maxTallyDevices = 32768
 
@@ -80,6 +89,10 @@ func raise(peaks, by []float32) {
 
 func (t *Tally) addCounts(other *Tally) {
 	t.AddFlows(other.Flows, other.Peaks)
+	t.addBins(other)
+}
+
+func (t *Tally) addBins(other *Tally) {
 	for i, bin := range other.Bins {
 		t.AddBin(bin, other.BinFlows[i])
 	}
@@ -93,8 +106,12 @@ func (t *Tally) add(other *Tally) {
 }
 
 func (t *Tally) addDeviceOf(other *Tally, i int) {
-	classes := len(other.Peaks)
-	t.AddDevice(other.Devices[i], other.DeviceFlows[i], other.DevicePeaks[i*classes:][:classes])
+	t.AddDevice(other.Devices[i], other.DeviceFlows[i], other.peaksOfDevice(i))
+}
+
+func (t *Tally) peaksOfDevice(i int) []float32 {
+	classes := len(t.DevicePeaks) / len(t.Devices)
+	return t.DevicePeaks[i*classes:][:classes]
 }
 
 func (t *Tally) keepBusiestDevices() {
@@ -167,7 +184,7 @@ func (s *Store) RollUp(ctx context.Context, now time.Time) error {
 	}
 }
 
-// spansBelow lists, in seconds, the spans that a tier merges: ingest's own, and those of the tiers before it.
+// spansBelow lists, in seconds, the spans that a tier merges: that of labels' corrections, and those of the tiers before it.
 func spansBelow(tier int) []int32 {
 	spans := []int32{0}
 	for _, shorter := range tiers[:tier] {
@@ -180,7 +197,9 @@ func spansBelow(tier int) []int32 {
 func (s *Store) dueTier(ctx context.Context, now time.Time) (tier int, start time.Time, err error) {
 	var oldestBelow []*time.Time
 	err = s.pool.QueryRow(ctx, `
-		select array(select min((select min(at) from tallies where span = s)) over (order by s) from unnest($1::integer[]) s order by s)`,
+		select array(
+			select min(least((select min(at) from tallies where span = s), (select min(at) from fresh_tallies))) over (order by s)
+			from unnest($1::integer[]) s order by s)`,
 		spansBelow(len(tiers)-1)).Scan(&oldestBelow)
 	for i, oldest := range slices.Backward(oldestBelow) {
 		if span := tiers[i].span; oldest != nil && oldest.Before(now.Add(-tiers[i].age).Truncate(span)) {
@@ -197,17 +216,22 @@ func merge(ctx context.Context, tx pgx.Tx, tier int, start time.Time) error {
 		delete from tallies where span = any($1) and at >= $2 and at < $3
 		returning gateway_id, model_id, truth, predicted, label_source, flows, bins, bin_flows, peaks, devices, device_flows, device_peaks`,
 		spansBelow(tier), start, start.Add(span))
-	cells, t := map[TallyKey]*Tally{}, Tally{TallyKey: TallyKey{At: start}}
+	cells := map[TallyKey]*Tally{}
+	add := func(t *Tally) {
+		t.At = start
+		cellOf(cells, t.TallyKey).add(t)
+	}
+	var t Tally
 	_, err := pgx.ForEachRow(rows, []any{
 		&t.GatewayID, &t.ModelID, &t.Truth, &t.Predicted, &t.LabelSource, &t.Flows,
 		&t.Bins, &t.BinFlows, &t.Peaks, &t.Devices, &t.DeviceFlows, &t.DevicePeaks,
 	}, func() error {
-		if cells[t.TallyKey] == nil {
-			cells[t.TallyKey] = &Tally{TallyKey: t.TallyKey}
-		}
-		cells[t.TallyKey].add(&t)
+		add(&t)
 		return nil
 	})
+	if err == nil {
+		err = takeFresh(ctx, tx, start, span, add)
+	}
 	if err != nil {
 		return err
 	}

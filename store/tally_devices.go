@@ -30,8 +30,7 @@ func (s shardedTallies) add(t *Tally) {
 		if s[key] == nil {
 			s[key] = &Tally{}
 		}
-		classes := len(t.DevicePeaks) / len(t.Devices)
-		s[key].AddDevice(device, t.DeviceFlows[i], t.DevicePeaks[i*classes:][:classes])
+		s[key].addDeviceOf(t, i)
 	}
 }
 

@@ -18,10 +18,8 @@ var insertSiteTallies = forRows(`insert into site_tallies $rows`, "timestamptz i
 func queueSiteTallies(batch *pgx.Batch, cells map[TallyKey]*Tally, start time.Time, span time.Duration) {
 	sums := map[TallyKey]*Tally{}
 	for key, cell := range cells {
-		if key.GatewayID = 0; sums[key] == nil {
-			sums[key] = &Tally{}
-		}
-		sums[key].addCounts(cell)
+		key.GatewayID = 0
+		cellOf(sums, key).addCounts(cell)
 	}
 	var rows rowValues
 	for key, sum := range sums {

@@ -74,13 +74,11 @@ func (c *Context) Devices() int { return len(c.devices) }
 func (c *Context) Advance(b *flow.Batch) *Frame {
 	columns := c.bind(b)
 	c.frames++
-	f := &Frame{
-		Batch:   b,
-		Streams: make([]Stream, 0, min(c.lastStreams, b.Len())),
-		fields:  c.fields,
-		rows:    make([]byte, 0, (c.rowBytes+4)*b.Len()+rowHeader+numberSize*len(columns)),
-		starts:  make([]int, b.Len()),
-	}
+	f := releasedFrames.Get().(*Frame)
+	f.Batch, f.fields = b, c.fields
+	f.Streams = slices.Grow(f.Streams[:0], min(c.lastStreams, b.Len()))
+	f.rows = slices.Grow(f.rows[:0], (c.rowBytes+4)*b.Len()+rowHeader+numberSize*len(columns))
+	f.starts = slices.Grow(f.starts[:0], b.Len())[:b.Len()]
 	streamOf := make([]int32, b.Len())
 	sources := b.WithRole(flow.Source)
 	for i := range b.Len() {

@@ -1,6 +1,10 @@
 package features
 
-import "github.com/wardwatch/wardwatch/flow"
+import (
+	"sync"
+
+	"github.com/wardwatch/wardwatch/flow"
+)
 
 // Frame is a batch as a context saw it: every flow's row, and the rows that its
 // device sent before. It never changes, so any number of models may read it at once.
@@ -26,6 +30,15 @@ type Stream struct {
 	Flows []int32
 
 	history history
+}
+
+var releasedFrames = sync.Pool{New: func() any { return new(Frame) }}
+
+// Release lets a later frame use this one's memory. It is optional, and saves garbage collection. Nothing may still hold the frame or its rows.
+func (f *Frame) Release() {
+	clear(f.Streams)
+	*f = Frame{Streams: f.Streams, rows: f.rows, starts: f.starts}
+	releasedFrames.Put(f)
 }
 
 // Len is the number of flows.

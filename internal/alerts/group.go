@@ -16,16 +16,18 @@ const crowd = 5
 // sources do. A source that itself attacks a crowd, and any other, gets an alert of its own.
 func Group(open []store.Alert, detections []store.Detection) []store.AlertGrowth {
 	alerts := map[store.AlertKey]*store.AlertGrowth{}
-	peers := map[store.AlertKey][]string{}
+	peers := make(map[store.AlertKey][]string, min(len(detections), 1024))
 	note := func(class, source, victim string) {
 		attacker, target := keys(class, source, victim)
-		peers[attacker], peers[target] = withPeer(peers[attacker], victim), withPeer(peers[target], source)
-	}
-	for _, alert := range open {
-		alerts[alert.AlertKey] = &store.AlertGrowth{AlertKey: alert.AlertKey, Had: alert.Flows, Peers: slices.Clone(alert.Peers)}
-		if alert.Peak != nil {
-			alerts[alert.AlertKey].Peak = *alert.Peak
+		peers[attacker] = withPeer(peers[attacker], victim)
+		// Only whether there is a crowd matters.
+		if sources := peers[target]; len(sources) < crowd {
+			peers[target] = withPeer(sources, source)
 		}
+	}
+	for i := range open {
+		alert := &open[i]
+		alerts[alert.AlertKey] = &store.AlertGrowth{AlertKey: alert.AlertKey, Was: alert, Peers: slices.Clip(alert.Peers)}
 		if alert.Side == store.Source && len(alert.Peers) > 0 {
 			note(alert.Class, alert.Device, alert.Peers[0])
 		} else if alert.Side == store.Victim && len(alert.Peers) == 1 {
@@ -48,7 +50,7 @@ func Group(open []store.Alert, detections []store.Detection) []store.AlertGrowth
 		}
 		alert := alerts[key]
 		if alert == nil {
-			alert = &store.AlertGrowth{AlertKey: key, Opens: true}
+			alert = &store.AlertGrowth{AlertKey: key}
 			alerts[key] = alert
 		}
 		if len(alert.Detections) == 0 {

@@ -17,7 +17,7 @@ func raise(detections []store.Detection, size int) map[store.AlertKey]store.Aler
 	open := map[store.AlertKey]store.Alert{}
 	for batch := range slices.Chunk(detections, size) {
 		for _, growth := range alerts.Group(slices.Collect(maps.Values(open)), batch) {
-			open[growth.AlertKey] = store.Alert{AlertKey: growth.AlertKey, Peers: growth.Peers, Flows: growth.Had + int64(len(growth.Detections))}
+			open[growth.AlertKey] = store.Alert{AlertKey: growth.AlertKey, Peers: growth.Peers, Flows: growth.Had() + int64(len(growth.Detections))}
 		}
 	}
 	return open

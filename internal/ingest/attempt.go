@@ -47,6 +47,9 @@ func (s *Service) attempt(ctx context.Context, st *stream, r Request, body, body
 		return nil, err
 	}
 	result := score(st.gatewayID, flows, past.devices, d.active, d.learned)
+	if result.frame != nil {
+		defer result.frame.Release()
+	}
 	result.site = d.setting.Site
 	result.scoreInShadow(st.gatewayID, d.shadow)
 

@@ -40,7 +40,7 @@ func (r *result) delivery(sender store.Sender, sequence int64, request Request) 
 	}
 	d.Detections = append(d.Detections, r.anomalyDetections(d, request.Gateway)...)
 	d.Block = store.NewBlock(r.flows, append(scores, r.shadow...), request.Labels)
-	d.Tallies = r.tallies(d, request)
+	d.Tallies = store.PackTallies(r.tallies(d, request))
 	return d
 }
 
@@ -95,7 +95,7 @@ func (r *result) tallies(d *store.Delivery, request Request) (tallies []*store.T
 		}
 		tally := cells[at]
 		if tally == nil {
-			tally = &store.Tally{TallyKey: r.tallyKey(d, at.label, at.predicted)}
+			tally = store.NewTally(r.tallyKey(d, at.label, at.predicted))
 			cells[at], tallies = tally, append(tallies, tally)
 		}
 		tally.AddFlows(1, probabilities)

@@ -72,7 +72,7 @@ func (st *stream) take(ctx context.Context, db *store.Store, subnets *site.Map, 
 		st.scheduleSnapshot(from, len(stored.Snapshot))
 	}
 	return past, db.Replay(ctx, st.gatewayID, from, sequence, func(flows *flow.Batch, received time.Time) {
-		past.devices.Advance(flows)
+		past.devices.Advance(flows).Release()
 		past.behaviours.Observe(flows, behaviour.Setting{Site: subnets, ReceivedAt: received})
 	})
 }

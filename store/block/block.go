@@ -44,8 +44,9 @@ func Encode(b *flow.Batch) []byte {
 	return appendEnvelope(append(appendCount(data, len(schema)), schema...), cells)
 }
 
-// Decode unpacks what Encode wrote, in this release or an earlier one. Lines are numbered from 1.
-func Decode(data []byte) (*flow.Batch, error) {
+// Decode is like the package's Decode.
+func (d *Decoder) Decode(data []byte) (*flow.Batch, error) {
+	d.reset()
 	if len(data) == 0 || data[0] != splitBlock {
 		return decodeWhole(data)
 	}
@@ -62,7 +63,7 @@ func Decode(data []byte) (*flow.Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := cursor{rest: cells}
+	in := cursor{rest: cells, memory: d}
 	return b, in.cells(b, in.count())
 }
 
@@ -103,9 +104,15 @@ func appendText(dst []byte, text string) []byte { return append(appendCount(dst,
 type cursor struct {
 	rest   []byte
 	broken bool
+	memory *Decoder
 }
 
 func (c *cursor) uvarint() uint64 {
+	if len(c.rest) > 0 && c.rest[0] < 0x80 {
+		value := c.rest[0]
+		c.rest = c.rest[1:]
+		return uint64(value)
+	}
 	value, size := binary.Uvarint(c.rest)
 	if size <= 0 {
 		c.broken = true
@@ -140,6 +147,16 @@ func (c *cursor) bytes(n int) []byte {
 }
 
 func (c *cursor) text() string { return string(c.bytes(c.length())) }
+
+// textOf is text without a copy, for a cursor that began with the bytes of whole.
+func (c *cursor) textOf(whole string) string {
+	length := len(c.bytes(c.length()))
+	if c.broken {
+		return ""
+	}
+	end := len(whole) - len(c.rest)
+	return whole[end-length : end]
+}
 
 func (c *cursor) end() error {
 	if c.broken || len(c.rest) > 0 {

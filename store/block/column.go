@@ -1,5 +1,7 @@
 package block
 
+import "sync"
+
 import (
 	"encoding/binary"
 	"math"
@@ -107,7 +109,7 @@ func (c *cursor) numbers(n int) []float64 {
 	case decimalRuns:
 		return c.decimalRuns(n)
 	case floatNumbers:
-		numbers, planes := make([]float64, n), c.bytes(8*n)
+		numbers, planes := c.memory.newNumbers(n), c.bytes(8*n)
 		for row := range numbers {
 			var bits uint64
 			for place := range 8 {
@@ -121,7 +123,7 @@ func (c *cursor) numbers(n int) []float64 {
 }
 
 func (c *cursor) decimalRuns(n int) []float64 {
-	numbers, scale, whole, x := make([]float64, n), math.Pow10(c.count()), int64(0), math.NaN()
+	numbers, scale, whole, x := c.memory.newNumbers(n), math.Pow10(c.count()), int64(0), math.NaN()
 	for row := 0; row < n; {
 		end := row + 1
 		switch code := c.uvarint(); code {
@@ -168,12 +170,21 @@ const (
 	firstSeen
 )
 
+var seenTexts = sync.Pool{New: func() any { return map[string]int{} }}
+
 func appendTexts(dst []byte, texts []string) []byte {
 	if len(texts) == 0 {
 		return append(dst, noTexts)
 	}
 	dst = append(dst, textRuns)
-	seen, previous := map[string]int{}, ""
+	seen, previous := seenTexts.Get().(map[string]int), ""
+	defer func() {
+		// Clearing a large map for each later column would cost more than it saves.
+		if len(seen) <= 256 {
+			clear(seen)
+			seenTexts.Put(seen)
+		}
+	}()
 	for row := 0; row < len(texts); {
 		end := row
 		for end < len(texts) && texts[end] == previous {
@@ -200,8 +211,7 @@ func (c *cursor) texts(n int) []string {
 	if layout == noTexts {
 		return nil
 	}
-	texts := make([]string, n)
-	var seen []string
+	texts, seen := c.memory.newTexts(n), make([]string, 0, 64)
 	var text string
 	for row := 0; row < n; {
 		end := row + 1

@@ -31,6 +31,10 @@ func appendEnvelope(dst, raw []byte) []byte {
 	if len(raw) >= worthPacking {
 		return appendPacked(dst, raw)
 	}
+	return appendPlain(dst, raw)
+}
+
+func appendPlain(dst, raw []byte) []byte {
 	return binary.LittleEndian.AppendUint32(append(append(dst, plainEnvelope), raw...), crc32.Checksum(raw, castagnoli))
 }
 

@@ -7,4 +7,4 @@ select case when (select count(*) from drift where flows > 0) = (select count(*)
         '{year}', (current_date - 365)::text,
         '{flows}', flows::text,
         '{flows,}', to_char(flows, 'FM999,999,999,999')]
-    from (select sum(flows) as flows from tallies) counted) end
+    from (select sum(flows) as flows from counted_flows) counted) end
