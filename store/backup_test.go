@@ -100,7 +100,7 @@ func TestABackupUnderLoadRestoresToTheSameCountsAndScores(t *testing.T) {
 	for sql, want := range map[string]int64{
 		`select sum(flows) from flow_blocks`:    total,
 		`select count(*) from idempotency_keys`: total / flowsPerBatch,
-		`select sum(flows) from alerts`:         copied.number(`select sum(cardinality(rows)) from alert_flows`),
+		`select sum(greatest(flows, reached_flows)) from alerts left join alert_progress on alert_id = id`: copied.number(`select sum(cardinality(rows)) from alert_flows`),
 	} {
 		if got := copied.number(sql); got != want {
 			t.Errorf("%s: got %d, want %d", sql, got, want)

@@ -50,11 +50,12 @@ func sameBatch(got, want *flow.Batch) bool {
 }
 
 func TestEveryCellComesBackBitForBit(t *testing.T) {
+	var used block.Decoder
 	rapid.Check(t, func(t *rapid.T) {
 		want := anyBatch(t)
-		// The second time round, the schema is remembered.
-		for range 2 {
-			got, err := block.Decode(block.Encode(want))
+		// The second time round, the schema is remembered, and the memory has held other batches.
+		for _, decode := range []func([]byte) (*flow.Batch, error){block.Decode, used.Decode} {
+			got, err := decode(block.Encode(want))
 			if err != nil || !sameBatch(got, want) {
 				t.Fatalf("got %+v, %v; want %+v", got, err, want)
 			}
