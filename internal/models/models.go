@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +26,9 @@ const MaxBytes = detector.MaxFileBytes
 
 // ErrTooLarge refuses a file of more than MaxBytes.
 var ErrTooLarge = fault.New(http.StatusRequestEntityTooLarge, "a model file may have at most %d MiB", MaxBytes>>20)
+
+// memoryPerByte keeps an upload to half of a memory cap. Checking a file and storing it take about six copies of it.
+const memoryPerByte = 12
 
 // shownFields is how many fields a message names.
 const shownFields = 8
@@ -76,12 +80,16 @@ func (s *Service) Upload(ctx context.Context, name string, body io.Reader) (stor
 		return store.Model{}, err
 	}
 	defer upload.Files.Leave()
-	file, err := upload.ReadAll(body, MaxBytes+1)
+	most := int(min(MaxBytes, debug.SetMemoryLimit(-1)/memoryPerByte))
+	file, err := upload.ReadAll(body, most+1)
 	if err != nil {
 		return store.Model{}, fault.New(http.StatusBadRequest, "cannot read the model file: %v", err)
 	}
 	if len(file) > MaxBytes {
 		return store.Model{}, ErrTooLarge
+	}
+	if len(file) > most {
+		return store.Model{}, fault.New(http.StatusRequestEntityTooLarge, "this server's memory cap leaves room for a model file of at most %d MiB", most>>20)
 	}
 	model, err := detector.Load(file)
 	if err != nil {
