@@ -13,6 +13,9 @@ import (
 // minAnswers is the fewest spot checks, answered normal or attack, from which anything is said of the flows that were not flagged.
 const minAnswers = 10
 
+// fewOpen is the share of flows that may lack a label, and need nothing to speak for them. The intervals still allow for the worst.
+const fewOpen = 0.01
+
 // widestRecall is the widest interval for which recall is given as one figure.
 const widestRecall = 0.5
 
@@ -38,6 +41,8 @@ type Reviewed struct {
 }
 
 func (r Reviewed) open() float64 { return float64(r.Flows - r.Labelled) }
+
+func (r Reviewed) nearlyAll() bool { return r.open() <= fewOpen*float64(r.Flows) }
 
 // Answers counts spot checks.
 type Answers struct {
@@ -82,7 +87,7 @@ func (f *Figures) estimate(cells []*store.Tally, sample store.Sample, names *cla
 	}
 	hidden := e.hiddenAttacks(sample)
 	whole := newPopulation(cells, names)
-	judged := whole.fillFlagged()
+	judged := whole.fillFlagged() || e.Flagged.nearlyAll()
 	if e.NotKnown = e.whyNotKnown(judged, hidden); e.NotKnown == "" {
 		whole.fillPassed(sample.Checks, hidden.likely)
 	}
@@ -138,10 +143,10 @@ func between(low, lowOf, high, highOf float64) *Interval {
 }
 
 func (e *Estimate) whyNotKnown(judged bool, h hidden) string {
-	switch open := e.Passed.open(); {
-	case open > 0 && e.SpotChecks.Normal+e.SpotChecks.Attack < minAnswers:
+	switch needsChecks := !e.Passed.nearlyAll(); {
+	case needsChecks && e.SpotChecks.Normal+e.SpotChecks.Attack < minAnswers:
 		return "verdicts cannot show what was missed, which takes at least 10 answered spot checks in this range"
-	case h.unsampled > open/2:
+	case needsChecks && h.unsampled > e.Passed.open()/2:
 		return "most of the flows that did not alert came at times from which no spot check has been answered"
 	case !judged:
 		return "none of the flagged flows has a verdict"

@@ -178,3 +178,23 @@ func TestEqualWeightsGiveTheClopperPearsonInterval(t *testing.T) {
 		t.Errorf("3 of 100 gives %v to %v", low, high)
 	}
 }
+
+func TestOneAnswerDoesNotHideTheFiguresOfLabelledTraffic(t *testing.T) {
+	figures := func(unlabelled int64) Figures {
+		cell := func(truth, predicted string, source store.LabelSource, flows int64) *store.Tally {
+			return &store.Tally{TallyKey: store.TallyKey{ModelID: 1, Truth: truth, Predicted: predicted, LabelSource: string(source)}, Flows: flows}
+		}
+		return scope{}.figures([]*store.Tally{
+			cell("normal", "normal", store.FromGateway, 8899), cell("attack", "normal", store.FromGateway, 100), cell("attack", "attack", store.FromGateway, 1000),
+			cell("normal", "normal", store.FromSpotCheck, 1), cell("", "normal", "", unlabelled), cell("", "attack", "", 2),
+		}, store.Sample{Checks: []store.SampledFlow{{ModelID: 1, Weight: 9000, Truth: "normal"}}})
+	}
+	f := figures(48)
+	// Of 10,050 flows, 9,900 are known to be right and 100 to be wrong.
+	if got, want := f.Estimate.Accuracy, (Interval{9900.0 / 10050, 9950.0 / 10050}); got == nil || *got != want || want.holds(*f.Accuracy) == 0 {
+		t.Errorf("accuracy is within %v, want %v (%s)", got, want, f.Estimate.NotKnown)
+	}
+	if f = figures(500); f.Accuracy != nil || f.Estimate.NotKnown == "" {
+		t.Errorf("with 5%% of the flows unlabelled, one answer gives an accuracy of %v", f.Accuracy)
+	}
+}
