@@ -2,10 +2,18 @@ package flow
 
 import "slices"
 
+// Network returns the column of one of the network fields, such as FieldProtocol, or nil.
+func (b *Batch) Network(field string) *Column {
+	return b.Column(networkFields[slices.IndexFunc(networkFields, func(n *fieldName) bool { return n.name == field })].key)
+}
+
 // Ports returns the columns of the source's and the destination's port, under any of their usual names. Either may be nil.
 func (b *Batch) Ports() (source, destination *Column) {
 	port := func(role Role) func(string) bool {
-		return func(key string) bool { return knownNames[key].kind == portCell && knownNames[key].role == role }
+		return func(key string) bool {
+			known := knownNames[key]
+			return known.kind == portCell && known.role == role
+		}
 	}
 	return b.first(port(Identity)), b.first(port(Measurement))
 }

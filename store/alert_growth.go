@@ -72,15 +72,10 @@ func (g *AlertGrowth) peakBefore() float32 {
 }
 
 // queueOpenAlerts locks alerts against other writers, and reads the suppressions and the open alerts at either end of any detection.
-func queueOpenAlerts(batch *pgx.Batch, deliveries []*Delivery, open *[]Alert, suppressions *[]Suppression) {
-	addresses := map[string]bool{}
-	for _, delivery := range deliveries {
-		for _, detection := range delivery.Detections {
-			addresses[detection.Source], addresses[detection.Destination] = true, true
-		}
-	}
-	if len(addresses) == 0 {
-		return
+func queueOpenAlerts(batch *pgx.Batch, detections []Detection, open *[]Alert, suppressions *[]Suppression) {
+	addresses := make(map[string]bool, min(len(detections), 1024))
+	for _, detection := range detections {
+		addresses[detection.Source], addresses[detection.Destination] = true, true
 	}
 	batch.Queue(takeLock, alertsLock)
 	batch.Queue(`select id, class, source, destination from suppressions where expires_at > now() union all ` + acceptedScopes + ` order by id`).Query(into(suppressions))

@@ -15,6 +15,7 @@ import (
 var (
 	ErrNotFound    = errors.New("not found")
 	ErrDuplicate   = errors.New("already exists")
+	ErrBehind      = errors.New("the gateway's position has changed")
 	ErrBadText     = errors.New("text is not valid UTF-8, or holds a NUL character")
 	ErrUnavailable = errors.New("the database is unavailable")
 	ErrDiskFull    = fmt.Errorf("%w: its disk is full", ErrUnavailable)
@@ -39,6 +40,8 @@ func kindOf(err error) error {
 		switch class := refusal.Code[:2]; {
 		case refusal.Code == "23505":
 			return ErrDuplicate
+		case refusal.Code == "WW001": // from refuse_stale_batch
+			return ErrBehind
 		case refusal.Code == "22021":
 			return ErrBadText
 		case refusal.Code == diskFull:

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -12,12 +14,12 @@ import (
 // Delivery is everything that one request leaves in the database.
 type Delivery struct {
 	Sender
-	// Sequence is the position that the batch was scored at. Assumed has the rest of that position, if it was remembered and not read.
-	Sequence   int64
-	Assumed    *Position
-	ReceivedAt time.Time
-	Block      Block
-	Tallies    FreshTallies
+	// Sequence is the position that the batch was scored at. AssumedStamp is that position's, if it was remembered and not read.
+	Sequence     int64
+	AssumedStamp string
+	ReceivedAt   time.Time
+	Block        Block
+	Tallies      FreshTallies
 	// Snapshot, if any, is the device context after this batch.
 	Snapshot []byte
 
@@ -38,8 +40,6 @@ type Delivery struct {
 	Detections []Detection
 	// InternetScans go into the daily summary instead.
 	InternetScans []InternetScan
-	// Behind is set by Commit when the position was another, as when another server took a batch meanwhile. Nothing of this one was stored.
-	Behind bool
 }
 
 // Layout is what a gateway's flows hold, and the model that they went to.
@@ -58,45 +58,21 @@ func (d *Delivery) Origin(modelID *int64, flows *flow.Batch) *Origin {
 // Grouper turns detections into changes to alerts, given the open alerts that they might join.
 type Grouper func(open []Alert, detections []Detection) []AlertGrowth
 
-// Commit stores deliveries from distinct gateways in one transaction.
+// Commit stores deliveries from distinct gateways in one transaction. It gives ErrBehind if any was scored at a position
+// that is not its gateway's, as when another server took a batch meanwhile, and ErrDuplicate if any has a key that was used.
 func (s *Store) Commit(ctx context.Context, deliveries []*Delivery, group Grouper) error {
 	conn, err := s.commits.Acquire(ctx)
 	if err != nil {
 		return failed("store flows", err)
 	}
-	// The pool discards a connection that is left in a transaction, which rolls it back.
 	defer conn.Release()
-
-	// Pipelining makes the whole transaction two round trips.
-	var reads, writes pgx.Batch
-	var open []Alert
-	var suppressions []Suppression
-	reads.Queue(`begin`)
-	queueGatewayLocks(&reads, deliveries)
-	queueOpenAlerts(&reads, deliveries, &open, &suppressions)
-	if err := conn.SendBatch(ctx, &reads).Close(); err != nil {
-		return failed("lock gateways", err)
-	}
-
-	var rows deliveryRows
-	var detections []Detection
-	for _, delivery := range deliveries {
-		if !delivery.Behind {
-			delivery.queue(&writes, &rows)
-			detections = append(detections, delivery.Detections...)
-		}
-	}
-	advanceGateways.queue(&writes, rows.gateways)
-	insertKeys.queue(&writes, rows.keys)
-	insertBlocks.queue(&writes, rows.blocks)
-	insertFreshTallies.queue(&writes, rows.tallies)
-	queueGrowths(&writes, group(open, suppress(&writes, suppressions, detections)))
-	writes.Queue(`commit`)
-	if err := conn.SendBatch(ctx, &writes).Close(); err != nil {
+	if err := commit(ctx, conn.Conn(), deliveries, group); err != nil {
+		// If this fails too, the pool discards the connection, which rolls the transaction back.
+		_, _ = conn.Exec(ctx, `rollback`)
 		return failed("store flows", err)
 	}
 	for _, d := range deliveries {
-		if !d.Behind && d.Block.flows > 0 {
+		if d.Block.flows > 0 {
 			// PostgreSQL keeps microseconds.
 			s.recent.add(packedBlock{FlowPlace{d.ReceivedAt.Truncate(time.Microsecond), d.GatewayID, d.Sequence}, d.Archived, d.Block.data, d.Block.scores})
 		}
@@ -104,14 +80,44 @@ func (s *Store) Commit(ctx context.Context, deliveries []*Delivery, group Groupe
 	return nil
 }
 
+// commit takes one round trip, or two if there are alerts to read.
+func commit(ctx context.Context, conn *pgx.Conn, deliveries []*Delivery, group Grouper) error {
+	// Every server locks gateways in this order.
+	slices.SortFunc(deliveries, func(a, b *Delivery) int { return cmp.Compare(a.GatewayID, b.GatewayID) })
+	var rows deliveryRows
+	var detections []Detection
+	for _, d := range deliveries {
+		d.addAdvance(&rows.gateways)
+		detections = append(detections, d.Detections...)
+	}
+	batch := &pgx.Batch{}
+	batch.Queue(`begin`)
+	advanceGateways.queue(batch, rows.gateways)
+	for _, d := range deliveries {
+		d.queue(batch, &rows)
+	}
+	insertKeys.queue(batch, rows.keys)
+	insertBlocks.queue(batch, rows.blocks)
+	insertFreshTallies.queue(batch, rows.tallies)
+
+	if len(detections) > 0 {
+		var open []Alert
+		var suppressions []Suppression
+		queueOpenAlerts(batch, detections, &open, &suppressions)
+		if err := conn.SendBatch(ctx, batch).Close(); err != nil {
+			return err
+		}
+		batch = &pgx.Batch{}
+		queueGrowths(batch, group(open, suppress(batch, suppressions, detections)))
+	}
+	batch.Queue(`commit`)
+	return conn.SendBatch(ctx, batch).Close()
+}
+
 // deliveryRows gathers the rows that nearly every delivery has.
 type deliveryRows struct{ gateways, keys, blocks, tallies rowValues }
 
 var (
-	advanceGateways = forRows(`
-		update gateways set accepted = accepted + flows, last_seen_at = at, last_flow_at = at, newest_event_at = newest,
-			learned_seconds = `+secondsLearned("at")+`
-		from ($rows) delivery (gateway_id, at, flows, newest) where id = gateway_id`, "bigint timestamptz integer timestamptz")
 	insertKeys   = forRows(`insert into idempotency_keys $rows`, "bigint text bytea bytea timestamptz")
 	insertBlocks = forRows(`insert into flow_blocks $rows`, "bigint bigint timestamptz integer boolean integer[] bytea bytea boolean timestamptz timestamptz")
 )
@@ -131,8 +137,6 @@ func (d *Delivery) queue(batch *pgx.Batch, rows *deliveryRows) {
 	}
 	if d.Archived {
 		d.queueArchived(batch)
-	} else {
-		rows.gateways.add(d.GatewayID, d.ReceivedAt, d.Block.flows, d.NewestEventAt)
 	}
 	if l := d.Layout; l != nil && !d.Archived {
 		batch.Queue(`update gateways set format = $2, fields = $3, model_id = nullif($4::bigint, 0), missing_fields = $5 where id = $1`,

@@ -43,8 +43,8 @@ func (g *bareGateway) send(db *store.Store, n int, at time.Time, fill func(*stor
 	}
 	d := &store.Delivery{Sender: store.Sender{GatewayID: 1}, Sequence: g.sequence, ReceivedAt: at, Block: store.NewBlock(flows, nil, false)}
 	fill(d, flows)
-	if err := db.Commit(g.t.Context(), []*store.Delivery{d}, alerts.Group); err != nil || d.Behind {
-		g.t.Fatalf("behind %v, %v", d.Behind, err)
+	if err := db.Commit(g.t.Context(), []*store.Delivery{d}, alerts.Group); err != nil {
+		g.t.Fatal(err)
 	}
 	g.sequence += int64(n)
 }
@@ -167,5 +167,41 @@ func TestEachFlowIsFollowedOnceWhicheverServerTookIt(t *testing.T) {
 	}
 	if int64(len(followed)) != g.sequence || !slices.IsSorted(followed) || len(slices.Compact(followed)) != int(g.sequence) {
 		t.Errorf("of %d flows, these were followed: %v", g.sequence, followed)
+	}
+}
+
+func TestABatchScoredBeforeAChangeIsRefusedWhole(t *testing.T) {
+	t.Parallel()
+	g, ctx := newBareGateway(t), t.Context()
+	g.exec(`insert into tokens (name, role, hash) values ('icu', 'gateway', 'x')`)
+	sender := store.Sender{GatewayID: 1, TokenID: 1, Key: "first"}
+	commit := func(at store.Position) error {
+		return g.db.Commit(ctx, []*store.Delivery{{
+			Sender: sender, Sequence: at.Sequence, AssumedStamp: at.Stamp, ReceivedAt: time.Now(), BodyHash: []byte{1}, Reply: []byte{1},
+			Block: store.NewBlock(&flow.Batch{Lines: []int{1}}, nil, false),
+		}}, alerts.Group)
+	}
+	for _, change := range []string{
+		`update gateways set accepted = accepted + 1`,
+		`update site set version = version + 1`,
+		`update gateways set learned_at = now()`,
+		`insert into models (name, file, info, uploaded_by, activated_at) values ('live', '', '{}', '', now())`,
+		`insert into models (name, file, info, uploaded_by, shadow_since) values ('shadow', '', '{}', '', now())`,
+		`update gateways set baseline_id = 1`,
+		`update tokens set revoked_at = now()`,
+	} {
+		before := must(g.db.Position(ctx, sender))
+		g.exec(change)
+		if err := commit(before); !errors.Is(err, store.ErrBehind) {
+			t.Errorf("after %s: %v", change, err)
+		}
+	}
+	g.exec(`update tokens set revoked_at = null`)
+	g.check(commit(must(g.db.Position(ctx, sender))))
+	if err := commit(must(g.db.Position(ctx, sender))); !errors.Is(err, store.ErrDuplicate) {
+		t.Errorf("a key's second use gave %v", err)
+	}
+	if blocks, accepted := g.number(`select count(*) from flow_blocks`), g.number(`select accepted from gateways`); blocks != 1 || accepted != 2 {
+		t.Errorf("%d blocks are stored, and the gateway is at %d", blocks, accepted)
 	}
 }

@@ -88,13 +88,12 @@ func secondsLearned(parameter string) string {
 	return `learned_seconds + least(greatest(extract(epoch from ` + parameter + ` - last_flow_at), 0), 3600)`
 }
 
-// queueArchived counts archived flows without taking them as a sign of life, or of the sensor's clock.
-// An hour counts once, however many logs cover it.
+// queueArchived counts archived flows towards learning. An hour counts once, however many logs cover it.
 func (d *Delivery) queueArchived(batch *pgx.Batch) {
 	batch.Queue(`
-		update gateways set accepted = accepted + $3, archived_at = $2, archived_hours = case when learned_at is null
-			then array(select distinct unnest(archived_hours || $4::integer[]) limit 1000) else archived_hours end
-		where id = $1`, d.GatewayID, d.ReceivedAt, d.Block.flows, d.Hours)
+		update gateways set archived_at = $2, archived_hours = case when learned_at is null
+			then array(select distinct unnest(archived_hours || $3::integer[]) limit 1000) else archived_hours end
+		where id = $1`, d.GatewayID, d.ReceivedAt, d.Hours)
 }
 
 // Learnings lists every gateway by name.

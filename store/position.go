@@ -1,11 +1,8 @@
 package store
 
 import (
-	"cmp"
 	"context"
-	"slices"
-
-	"github.com/jackc/pgx/v5"
+	"time"
 )
 
 // Sender says whose batch it is.
@@ -30,62 +27,48 @@ type Position struct {
 	// Learning is true until the gateway's learning has ended. BaselineID is the model that it then has, or 0.
 	Learning   bool
 	BaselineID int64
+	// Stamp changes whenever any of the above does, other than Sequence.
+	Stamp string
 	// TokenEnded says that the sender's token is revoked or has expired.
 	TokenEnded bool
 	// BodyHash and Reply are those of an earlier request with the same idempotency key, or nil.
 	BodyHash, Reply []byte
 }
 
-func (p Position) sameDetectors(q Position) bool {
-	return slices.Equal(p.ActiveModels, q.ActiveModels) && p.ShadowID == q.ShadowID && p.SiteVersion == q.SiteVersion &&
-		p.Learning == q.Learning && p.BaselineID == q.BaselineID
-}
-
-const selectPositions = `
-	select g.id, accepted, array(` + activeModelIDs + `), (select coalesce(max(id), 0) from models where shadow_since is not null),
-		(select version from site), learned_at is null, coalesce(baseline_id, 0),
-		coalesce((select not ` + tokenValid + ` from tokens where id = token_id), false), body_hash, reply
-	from ($rows) sender (gateway_id, token_id, key) join gateways g on g.id = gateway_id left join idempotency_keys using (gateway_id, key)`
-
-var (
-	readPositions = forRows(selectPositions, "bigint bigint text")
-	lockPositions = forRows(selectPositions+` order by g.id for no key update of g`, "bigint bigint text")
+// These are about a gateway g, and a token_id.
+const (
+	shadowModelID = `(select coalesce(max(id), 0) from models where shadow_since is not null)`
+	detectorStamp = `row(array(` + activeModelIDs + `), ` + shadowModelID + `, (select version from site), g.learned_at is null, g.baseline_id)::text`
+	tokenEnded    = `coalesce((select not ` + tokenValid + ` from tokens where id = token_id), false)`
 )
 
-func eachPosition(each func(gatewayID int64, p Position)) func(pgx.Rows) error {
-	return func(rows pgx.Rows) error {
-		var id int64
-		var p Position
-		_, err := pgx.ForEachRow(rows, []any{
-			&id, &p.Sequence, &p.ActiveModels, &p.ShadowID, &p.SiteVersion, &p.Learning, &p.BaselineID, &p.TokenEnded, &p.BodyHash, &p.Reply,
-		}, func() error {
-			each(id, p)
-			return nil
-		})
-		return err
-	}
-}
-
 // Position reads a gateway's position, and looks up the sender's token and key, in one consistent view.
-func (s *Store) Position(ctx context.Context, sender Sender) (position Position, err error) {
-	var batch pgx.Batch
-	readPositions.query(&batch, rowValues{sender.GatewayID, sender.TokenID, sender.Key}, eachPosition(func(_ int64, p Position) { position = p }))
-	return position, failed("read the gateway's position", s.pool.SendBatch(ctx, &batch).Close())
+func (s *Store) Position(ctx context.Context, sender Sender) (p Position, err error) {
+	err = s.pool.QueryRow(ctx, `
+		select accepted, array(`+activeModelIDs+`), `+shadowModelID+`, (select version from site), learned_at is null, coalesce(baseline_id, 0),
+			`+detectorStamp+`, `+tokenEnded+`, body_hash, reply
+		from (values ($1::bigint, $2::bigint, $3::text)) sender (gateway_id, token_id, key)
+			join gateways g on g.id = gateway_id left join idempotency_keys using (gateway_id, key)`, sender.GatewayID, sender.TokenID, sender.Key).
+		Scan(&p.Sequence, &p.ActiveModels, &p.ShadowID, &p.SiteVersion, &p.Learning, &p.BaselineID, &p.Stamp, &p.TokenEnded, &p.BodyHash, &p.Reply)
+	return p, failed("read the gateway's position", err)
 }
 
-// queueGatewayLocks locks the deliveries' gateways, and marks the deliveries that were scored at another position than theirs.
-func queueGatewayLocks(batch *pgx.Batch, deliveries []*Delivery) {
-	var senders rowValues
-	slices.SortFunc(deliveries, func(a, b *Delivery) int { return cmp.Compare(a.GatewayID, b.GatewayID) })
-	for _, d := range deliveries {
-		senders.add(d.GatewayID, d.TokenID, d.Key)
-		d.Behind = true
+// advanceGateways locks the gateways, and fails with ErrBehind if any batch was scored at another position than its gateway's.
+// A row with no time is no sign of life.
+var advanceGateways = forRows(`
+	update gateways g set
+		accepted = flows + case when accepted = sequence and stamp in ('', `+detectorStamp+`) and not `+tokenEnded+` then accepted else refuse_stale_batch() end,
+		last_seen_at = coalesce(at, last_seen_at), last_flow_at = coalesce(at, last_flow_at),
+		newest_event_at = case when at is null then newest_event_at else newest end, learned_seconds = `+secondsLearned("at")+`
+	from ($rows) delivery (gateway_id, token_id, sequence, stamp, flows, at, newest) where g.id = gateway_id`,
+	"bigint bigint bigint text integer timestamptz timestamptz")
+
+func (d *Delivery) addAdvance(rows *rowValues) {
+	var at *time.Time
+	if d.Block.flows > 0 && !d.Archived {
+		at = &d.ReceivedAt
 	}
-	lockPositions.query(batch, senders, eachPosition(func(gatewayID int64, now Position) {
-		at, _ := slices.BinarySearchFunc(deliveries, gatewayID, func(d *Delivery, id int64) int { return cmp.Compare(d.GatewayID, id) })
-		d := deliveries[at]
-		d.Behind = now.Sequence != d.Sequence || now.TokenEnded || now.Reply != nil || d.Assumed != nil && !now.sameDetectors(*d.Assumed)
-	}))
+	rows.add(d.GatewayID, d.TokenID, d.Sequence, d.AssumedStamp, d.Block.flows, at, d.NewestEventAt)
 }
 
 // ConfirmKey returns once the request that first used the sender's key is as durable as any commit.

@@ -40,13 +40,8 @@ type rowValues []any
 
 func (v *rowValues) add(row ...any) { *v = append(*v, row...) }
 
-func (s *rowsStatement) queue(batch *pgx.Batch, values rowValues) { s.query(batch, values, nil) }
-
-// query calls read, unless it is nil, with each part of the result.
-func (s *rowsStatement) query(batch *pgx.Batch, values rowValues, read func(pgx.Rows) error) {
+func (s *rowsStatement) queue(batch *pgx.Batch, values rowValues) {
 	for part := range slices.Chunk(values, rowsAtOnce*s.width) {
-		if queued := batch.Queue(s.texts[len(part)/s.width], part...); read != nil {
-			queued.Query(read)
-		}
+		batch.Queue(s.texts[len(part)/s.width], part...)
 	}
 }

@@ -57,7 +57,7 @@ func (t *traffic) add(stored store.StoredFlows) {
 	b := stored.Flows
 	r := blockReader{
 		traffic: t, StoredFlows: stored, time: b.WithRole(flow.Time),
-		flags: b.Column(flow.Key(flow.FieldTCPFlags)), replyFlags: b.Column(flow.Key(flow.FieldReplyFlags)),
+		flags: b.Network(flow.FieldTCPFlags), replyFlags: b.Network(flow.FieldReplyFlags),
 		addresses: [2]*flow.Column{b.WithRole(flow.Source), b.WithRole(flow.Destination)},
 	}
 	// Old logs do not say who has an address now.

@@ -38,7 +38,7 @@ type side struct {
 
 // NewReader reads a batch's network fields, any of which may be absent.
 func NewReader(b *flow.Batch, subnets *site.Map, received time.Time) *Reader {
-	field := func(name string) *flow.Column { return b.Column(flow.Key(name)) }
+	field := b.Network
 	srcPort, dstPort := field(flow.FieldSrcPort), field(flow.FieldDstPort)
 	if dstPort == nil {
 		// A table that is no sensor's keeps its own names, such as Dport.

@@ -13,10 +13,8 @@ import (
 	"github.com/wardwatch/wardwatch/store/block"
 )
 
-// errBehind says that a batch was scored at a position that turned out not to be the gateway's, and that nothing of it was stored.
-var errBehind = errors.New("the gateway's position has changed")
-
 // attempt takes a request from its body to its commit. The caller holds the gateway's turn.
+// With store.ErrBehind, nothing was stored, and another attempt may succeed.
 func (s *Service) attempt(ctx context.Context, st *stream, r Request, body, bodyHash []byte) (reply []byte, err error) {
 	sender := store.Sender{GatewayID: st.gatewayID, TokenID: r.TokenID, Key: r.Key}
 	assumed := st.last.assume()
@@ -34,7 +32,7 @@ func (s *Service) attempt(ctx context.Context, st *stream, r Request, body, body
 	defer flows.Release()
 	defer func() {
 		// The next attempt reads the same flows, and they are paid for once.
-		if !errors.Is(err, errBehind) {
+		if !errors.Is(err, store.ErrBehind) {
 			st.allowance.spend(r, flows.Len()+len(flows.Rejected))
 		}
 	}()
@@ -54,7 +52,9 @@ func (s *Service) attempt(ctx context.Context, st *stream, r Request, body, body
 	result.scoreInShadow(st.gatewayID, d.shadow)
 
 	delivery, next := result.delivery(sender, position.Sequence, r), position.Sequence+int64(flows.Len())
-	delivery.Assumed, delivery.Layout = assumed, st.last.changedLayout(result, position.Sequence, r)
+	if delivery.Layout = st.last.changedLayout(result, position.Sequence, r); assumed != nil {
+		delivery.AssumedStamp = assumed.Stamp
+	}
 	d.setting.ReceivedAt = delivery.ReceivedAt
 	addFindings(delivery, flows, past.behaviours.Observe(flows, d.setting))
 	if delivery.Snapshot, err = st.snapshotIfDue(past, next); err != nil {
@@ -67,9 +67,9 @@ func (s *Service) attempt(ctx context.Context, st *stream, r Request, body, body
 		delivery.BodyHash, delivery.Reply = bodyHash, block.Compress(reply)
 	}
 
-	if err = s.commit(delivery); err == nil && delivery.Behind || errors.Is(err, store.ErrDuplicate) {
+	if err = s.commit(delivery); errors.Is(err, store.ErrBehind) || errors.Is(err, store.ErrDuplicate) {
 		st.last.doubt()
-		return nil, errBehind
+		return nil, store.ErrBehind
 	}
 	if err != nil {
 		return nil, err

@@ -170,7 +170,7 @@ func (s *Service) admit(ctx context.Context, st *stream, r Request) ([]byte, err
 		bodyHash = sum[:]
 	}
 	for range attempts {
-		if reply, err := s.attempt(ctx, st, r, body.Bytes(), bodyHash); !errors.Is(err, errBehind) {
+		if reply, err := s.attempt(ctx, st, r, body.Bytes(), bodyHash); !errors.Is(err, store.ErrBehind) {
 			return reply, err
 		}
 	}
