@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wardwatch/wardwatch/detector"
 	"github.com/wardwatch/wardwatch/detector/features"
 	"github.com/wardwatch/wardwatch/detector/metrics"
 	"github.com/wardwatch/wardwatch/flow"
@@ -53,6 +54,8 @@ type replayer struct {
 	devices *features.Context
 	// frame is that of the batch last advanced over.
 	frame *features.Frame
+	// scorers are its own, since one that had met other gateways' devices would judge its cache too small to use.
+	scorers map[*Loaded]*detector.Scorer
 }
 
 func everyRow(int32) bool { return true }
@@ -65,20 +68,23 @@ func (r *replayer) scores(stored store.LabelledFlows, model *Loaded, wanted func
 		return scores
 	}
 	if r.devices == nil {
-		r.devices = features.NewContext()
+		r.devices, r.scorers = features.NewContext(), map[*Loaded]*detector.Scorer{}
 	}
 	if r.frame == nil || r.frame.Batch != stored.Flows {
 		r.frame = r.devices.Advance(stored.Flows)
 	}
 	// Most kept flows are there only as the past of labelled ones. The context has seen them, and the model need not.
 	part := *r.frame
-	part.Streams = slices.Clone(part.Streams)
-	for i := range part.Streams {
-		if stream := &part.Streams[i]; !slices.ContainsFunc(stream.Flows, wanted) {
-			stream.Flows = nil
+	part.Streams = nil
+	for _, stream := range r.frame.Streams {
+		if slices.ContainsFunc(stream.Flows, wanted) {
+			part.Streams = append(part.Streams, stream)
 		}
 	}
-	scores := model.Score(0, &part)
+	if r.scorers[model] == nil {
+		r.scorers[model] = model.NewScorer()
+	}
+	scores := r.scorers[model].Score(&part)
 	return &block.Scores{ModelID: model.ID, Predicted: scores.Predicted, Attack: scores.Attack}
 }
 

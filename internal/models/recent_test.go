@@ -14,7 +14,7 @@ func TestLeavingRowsOutChangesNoOtherScore(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	whole, part := &Loaded{Model: model, scorers: make([]lockedScorer, 1)}, &Loaded{Model: model, scorers: make([]lockedScorer, 1)}
+	whole, part := &Loaded{Model: model}, &Loaded{Model: model}
 	simulated := ward.New(ward.Config{Seed: 2})
 	var all, some replayer
 	for block := range int32(30) {
