@@ -82,7 +82,13 @@ func queueOpenAlerts(batch *pgx.Batch, detections []Detection, open *[]Alert, su
 	batch.Queue(`
 		select id, device, class, side, peers, `+alertFlows+`, peak, last_seen_at, archived
 		from `+withProgress+` where closed_at is null and (device = any($1) or peers[1] = any($1))`,
-		slices.Collect(maps.Keys(addresses))).Query(into(open))
+		slices.Collect(maps.Keys(addresses))).Query(func(rows pgx.Rows) (err error) {
+		*open, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (a Alert, err error) {
+			err = row.Scan(&a.ID, &a.Device, &a.Class, (*string)(&a.Side), &a.Peers, &a.Flows, &a.Peak, &a.LastSeenAt, &a.Archived)
+			return a, err
+		})
+		return err
+	})
 }
 
 // growthRow has the types of the rows that open and grow alerts.

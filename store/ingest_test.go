@@ -173,7 +173,7 @@ func TestEachFlowIsFollowedOnceWhicheverServerTookIt(t *testing.T) {
 func TestABatchScoredBeforeAChangeIsRefusedWhole(t *testing.T) {
 	t.Parallel()
 	g, ctx := newBareGateway(t), t.Context()
-	g.exec(`insert into tokens (name, role, hash) values ('icu', 'gateway', 'x')`)
+	g.exec(`insert into tokens (name, role, labels, hash, family) values ('icu', 'gateway', false, 'x', 1)`)
 	sender := store.Sender{GatewayID: 1, TokenID: 1, Key: "first"}
 	commit := func(at store.Position) error {
 		return g.db.Commit(ctx, []*store.Delivery{{
