@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"hash/crc32"
 	"math"
 	"slices"
@@ -75,20 +74,4 @@ func (s *Store) Replay(ctx context.Context, gatewayID, from, to int64, each func
 		return err
 	})
 	return failed("replay flows", err)
-}
-
-// Snapshot is a gateway's device context after its first Sequence flows.
-type Snapshot struct {
-	Sequence int64
-	Snapshot []byte
-}
-
-// SnapshotBetween returns the gateway's snapshot if it is later than from and no later than to, or else nil.
-func (s *Store) SnapshotBetween(ctx context.Context, gatewayID, from, to int64) (*Snapshot, error) {
-	found, err := one[Snapshot](ctx, s.pool, "read the device context",
-		`select sequence, snapshot from context_snapshots where gateway_id = $1 and sequence > $2 and sequence <= $3`, gatewayID, from, to)
-	if errors.Is(err, ErrNotFound) {
-		return nil, nil
-	}
-	return &found, err
 }

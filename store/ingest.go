@@ -20,8 +20,6 @@ type Delivery struct {
 	ReceivedAt   time.Time
 	Block        Block
 	Tallies      FreshTallies
-	// Snapshot, if any, is the device context after this batch.
-	Snapshot []byte
 
 	// Archived marks flows from old logs, and Hours has the hours since 1970 that they fall in.
 	Archived bool
@@ -148,10 +146,6 @@ func (d *Delivery) queue(batch *pgx.Batch, rows *deliveryRows) {
 		rows.tallies.add(d.ReceivedAt, d.GatewayID, t.flows, t.counts, t.devices)
 	}
 	d.queueInternetScans(batch)
-	if d.Snapshot != nil {
-		batch.Queue(`insert into context_snapshots values ($1, $2, $3) on conflict (gateway_id) do update set sequence = $2, snapshot = excluded.snapshot`,
-			d.GatewayID, d.Sequence+int64(d.Block.flows), d.Snapshot)
-	}
 }
 
 // ForgetOldKeys drops the idempotency keys that a gateway used more than keep before its latest flows.

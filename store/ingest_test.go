@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"github.com/wardwatch/wardwatch/flow"
 	"github.com/wardwatch/wardwatch/internal/alerts"
 	"github.com/wardwatch/wardwatch/store"
+	"github.com/wardwatch/wardwatch/store/block"
 )
 
 // bareGateway commits deliveries with no server, so nothing is rolled up or followed unless a test does it.
@@ -203,5 +205,21 @@ func TestABatchScoredBeforeAChangeIsRefusedWhole(t *testing.T) {
 	}
 	if blocks, accepted := g.number(`select count(*) from flow_blocks`), g.number(`select accepted from gateways`); blocks != 1 || accepted != 2 {
 		t.Errorf("%d blocks are stored, and the gateway is at %d", blocks, accepted)
+	}
+}
+
+func TestOnlyALaterSnapshotOfStoredFlowsReplacesOne(t *testing.T) {
+	t.Parallel()
+	g := newBareGateway(t)
+	g.exec(`update gateways set accepted = 30`)
+	for _, step := range []struct{ saved, kept int64 }{{10, 10}, {20, 20}, {15, 20}, {31, 20}, {30, 30}} {
+		// It is longer than one of COPY's messages.
+		pieces := func(sequence int64) block.Pieces {
+			return block.Pieces{{1}, {}, bytes.Repeat([]byte{byte(sequence)}, 200_000)}
+		}
+		g.check(g.db.SaveSnapshot(t.Context(), 1, step.saved, pieces(step.saved)))
+		if got := must(g.db.SnapshotBetween(t.Context(), 1, 0, 99)); got.Sequence != step.kept || !bytes.Equal(got.Snapshot, bytes.Join(pieces(step.kept), nil)) {
+			t.Errorf("after saving %d, there are %d bytes at %d", step.saved, len(got.Snapshot), got.Sequence)
+		}
 	}
 }

@@ -17,6 +17,7 @@ const (
 	labelsLock
 	// devicesLock is taken before alertsLock.
 	devicesLock
+	snapshotsLock
 )
 
 // What a transaction reads after this has all that the last holder committed, since its isolation is read committed.

@@ -54,14 +54,6 @@ func (s *Store) Needing(ctx context.Context, p Partition) ([]GatewayFlows, error
 		where (select max(first_sequence) from flow_blocks where part = $1 and gateway_id = g.id) >= coalesce(sequence, 0)`, planAnew, p.Number)
 }
 
-// SaveSnapshot stores a gateway's device context, unless a later one is there.
-func (s *Store) SaveSnapshot(ctx context.Context, gatewayID int64, snapshot Snapshot) error {
-	_, err := s.pool.Exec(ctx, `
-		insert into context_snapshots as c values ($1, $2, $3)
-		on conflict (gateway_id) do update set sequence = $2, snapshot = excluded.snapshot where c.sequence < $2`, gatewayID, snapshot.Sequence, snapshot.Snapshot)
-	return failed("store the device context", err)
-}
-
 // Intake is how many flows are stored, and how fast they have lately come.
 type Intake struct {
 	Stored int64

@@ -57,9 +57,6 @@ func (s *Service) attempt(ctx context.Context, st *stream, r Request, body, body
 	}
 	d.setting.ReceivedAt = delivery.ReceivedAt
 	addFindings(delivery, flows, past.behaviours.Observe(flows, d.setting))
-	if delivery.Snapshot, err = st.snapshotIfDue(past, next); err != nil {
-		return nil, err
-	}
 	if reply, err = result.reply(r.Scores); err != nil {
 		return nil, err
 	}
@@ -75,6 +72,7 @@ func (s *Service) attempt(ctx context.Context, st *stream, r Request, body, body
 		return nil, err
 	}
 	st.keep(past, next)
+	st.snapshotIfDue(ctx, s.store)
 	st.last.remember(position, next, delivery.Layout)
 	s.meters.count(result)
 	return reply, nil

@@ -19,7 +19,7 @@ type memory struct {
 func newMemory() *memory { return &memory{features.NewContext(), behaviour.NewWatcher()} }
 
 // snapshot compresses the length of the device context, that context, and then the behaviours. Each has its own version.
-func (m *memory) snapshot() ([]byte, error) {
+func (m *memory) snapshot() (block.Pieces, error) {
 	return block.CompressFrom(func(w io.Writer) error {
 		behaviours, err := m.behaviours.MarshalBinary()
 		if err == nil {

@@ -18,9 +18,15 @@ func (s *Service) Snapshot(ctx context.Context, gatewayID, sequence int64) error
 	if err != nil {
 		return err
 	}
-	snapshot, err := past.snapshot()
+	_, err = past.save(ctx, s.store, gatewayID, sequence)
+	return err
+}
+
+// save stores the memory as a gateway's snapshot, and returns its size.
+func (m *memory) save(ctx context.Context, db *store.Store, gatewayID, sequence int64) (size int, err error) {
+	snapshot, err := m.snapshot()
 	if err != nil {
-		return err
+		return 0, err
 	}
-	return s.store.SaveSnapshot(ctx, gatewayID, store.Snapshot{Sequence: sequence, Snapshot: snapshot})
+	return snapshot.Len(), db.SaveSnapshot(ctx, gatewayID, sequence, snapshot)
 }

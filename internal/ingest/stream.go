@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
@@ -81,13 +82,18 @@ func (st *stream) keep(past *memory, sequence int64) {
 	st.memory, st.sequence = past, sequence
 }
 
-func (st *stream) snapshotIfDue(past *memory, sequence int64) ([]byte, error) {
-	if sequence < st.snapshotDue {
-		return nil, nil
+// snapshotIfDue follows keep. A snapshot only shortens a later replay, so one that fails is left until the next is due.
+func (st *stream) snapshotIfDue(ctx context.Context, db *store.Store) {
+	if st.sequence < st.snapshotDue {
+		return
 	}
-	snapshot, err := past.snapshot()
-	st.scheduleSnapshot(sequence, len(snapshot))
-	return snapshot, err
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
+	defer cancel()
+	size, err := st.memory.save(ctx, db, st.gatewayID, st.sequence)
+	if err != nil {
+		slog.Warn("cannot store a gateway's device context", "gateway", st.gatewayID, "error", err)
+	}
+	st.scheduleSnapshot(st.sequence, size)
 }
 
 func (st *stream) scheduleSnapshot(last int64, size int) {

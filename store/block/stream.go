@@ -11,23 +11,38 @@ import (
 // window is how far back the compressor looks, and the most that CompressFrom holds uncompressed.
 const window = 1 << 20
 
+// Pieces are bytes that are too many to copy into one slice.
+type Pieces [][]byte
+
+// Len is the number of bytes.
+func (p Pieces) Len() (n int) {
+	for _, piece := range p {
+		n += len(piece)
+	}
+	return n
+}
+
 // frames compresses each write by itself. Put end to end, the results are one zstd stream.
-type frames [][]byte
+type frames struct {
+	Pieces
+	buffer []byte
+}
 
 func (f *frames) Write(raw []byte) (int, error) {
-	*f = append(*f, bytes.Clone(compressor.EncodeAll(raw, nil)))
+	f.buffer = compressor.EncodeAll(raw, f.buffer[:0])
+	f.Pieces = append(f.Pieces, bytes.Clone(f.buffer))
 	return len(raw), nil
 }
 
 // CompressFrom is Compress for what is too large to be held whole.
-func CompressFrom(write func(io.Writer) error) ([]byte, error) {
-	packed := frames{{packedEnvelope}}
+func CompressFrom(write func(io.Writer) error) (Pieces, error) {
+	packed := frames{Pieces: Pieces{{packedEnvelope}}}
 	w := bufio.NewWriterSize(&packed, window)
 	if err := write(w); err != nil {
 		return nil, err
 	}
 	err := w.Flush()
-	return bytes.Join(packed, nil), err
+	return packed.Pieces, err
 }
 
 // DecompressTo is Decompress for what is too large to be held whole.
