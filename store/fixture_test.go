@@ -64,14 +64,13 @@ func TestEveryReleasesBackupOpensWhole(t *testing.T) {
 			db, err := store.Open(t.Context(), d.url)
 			d.check(err)
 			defer db.Close()
-			services := app.New(db, app.Config{})
-			known := facts(d, services)
+			known := facts(d, app.New(db, app.Config{}))
 			for _, fact := range want.Facts {
 				if !slices.Contains(known, fact) {
 					t.Errorf("no longer true: %s", fact)
 				}
 			}
-			checkScores(d, services, want)
+			checkScores(d, db, want)
 
 			s := testserver.StartOn(t, d.url)
 			_, err = s.Auth.SignIn(t.Context(), auth.Client{}, fixtureUser, fixturePassword)
@@ -157,20 +156,25 @@ func describeModel(w io.Writer, stored []byte) error {
 	return err
 }
 
-// checkScores sends the next batch as each gateway, to services that are not running.
-func checkScores(d database, services *app.Services, want record) {
+// checkScores sends the next batch as each gateway.
+func checkScores(d database, db *store.Store, want record) {
+	for gateway, scores := range want.Scores {
+		sameScores(d.t, gateway, ingestAlone(d, db, gateway, want.Next).Scores, scores)
+	}
+}
+
+// ingestAlone sends a batch to services that run no chore.
+func ingestAlone(d database, db *store.Store, gateway, flows string) (reply ingest.Reply) {
+	services := app.New(db, app.Config{})
 	ctx, stop := context.WithCancel(d.t.Context())
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()
 	running.Go(func() { services.Ingest.Run(ctx) })
-	for gateway, scores := range want.Scores {
-		text, err := services.Ingest.Ingest(ctx, ingest.Request{Gateway: gateway, Body: strings.NewReader(want.Next), Scores: true})
-		d.check(err)
-		var reply ingest.Reply
-		d.check(json.Unmarshal(text, &reply))
-		sameScores(d.t, gateway, reply.Scores, scores)
-	}
+	text, err := services.Ingest.Ingest(ctx, ingest.Request{Gateway: gateway, Body: strings.NewReader(flows), Scores: true})
+	d.check(err)
+	d.check(json.Unmarshal(text, &reply))
+	return reply
 }
 
 // sameScores allows for the rounding of another processor.

@@ -43,6 +43,8 @@ func TestWriteFixture(t *testing.T) {
 	d.exec(`delete from flow_blocks b using context_snapshots s where s.gateway_id = b.gateway_id and b.first_sequence < s.sequence`)
 	db, err := store.Open(t.Context(), d.url)
 	d.check(err)
+	// With no chore running, this batch's counts stay as they were packed.
+	ingestAlone(d, db, "late ward", want.Next)
 	want.Facts, want.Token = facts(d, app.New(db, app.Config{})), tokens["viewer"]
 	db.Close()
 	file := d.backUp()
