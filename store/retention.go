@@ -75,11 +75,11 @@ type Usage struct {
 	Bytes int64  `json:"bytes"`
 }
 
-// Usage lists the kinds of data, the largest first.
+// Usage lists the kinds of data, the largest first. The empty partition that is kept ready is not counted as flows, nor against their limit.
 func (s *Store) Usage(ctx context.Context) ([]Usage, error) {
 	return many[Usage](ctx, s.pool, "measure the tables", `
 		select coalesce(sum(pg_total_relation_size(oid)), 0)::bigint as bytes, case
-			when relname ~ '^flow_blocks' then 'flows' when relname = 'contacts' then 'daily_totals' when relname = 'device_tallies' then 'device_charts'
+			when relname ~ '^flow_blocks' and relname <> (select 'flow_blocks_' || open_part + 1 from retention) then 'flows' when relname = 'contacts' then 'daily_totals' when relname = 'device_tallies' then 'device_charts'
 			when relname in ('tallies', 'site_tallies', 'fresh_tallies') then 'counts' when relname = 'idempotency_keys' then 'retry_keys' when relname ~ '^alert' then 'alerts'
 			when relname ~ '^(label|kept_flows|spot_check)' then 'labels' when relname ~ '^(models|training)' then 'models'
 			when relname = 'audit_log' then 'audit_log' else 'other' end as kind

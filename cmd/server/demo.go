@@ -16,7 +16,6 @@ import (
 	"github.com/wardwatch/wardwatch/flow"
 	"github.com/wardwatch/wardwatch/internal/app"
 	"github.com/wardwatch/wardwatch/internal/demo"
-	"github.com/wardwatch/wardwatch/internal/postgres"
 	"github.com/wardwatch/wardwatch/store"
 )
 
@@ -85,8 +84,10 @@ func (c *demoCommand) perform(ctx context.Context, endpoint *endpoint, dataDir s
 		return nil
 	})
 	work.Go(func() error {
-		return databaseFlags{DataDir: dataDir}.withStore(ctx, postgres.Start, func(db *store.Store) error {
+		var own embedded
+		return databaseFlags{DataDir: dataDir}.withStore(ctx, own.start, func(db *store.Store) error {
 			services := app.New(db, app.Config{HTTPS: endpoint.origin.HTTPS, BasePath: endpoint.origin.Base, Access: demo.Access, Reading: reading})
+			services.Storage.Disk = own.disk
 			stage, err := demo.SetUp(ctx, show, services, ownClient(endpoint.Addr()), endpoint.url())
 			if err != nil {
 				return err
