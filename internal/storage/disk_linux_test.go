@@ -21,7 +21,8 @@ import (
 
 const mebibyte = 1 << 20
 
-// smallDisk is a site whose PostgreSQL has a filesystem of 256 MiB to itself. Flows are refused below 64 free, and it is nearly full below 128.
+// smallDisk is a site whose PostgreSQL has a filesystem of 400 MiB to itself. Flows are refused below 64 free, and it is nearly full below 128.
+// A smaller one would stay nearly full with only the ballast and the log segments that a test leaves.
 type smallDisk struct {
 	*site
 	cluster *postgres.Cluster
@@ -30,7 +31,7 @@ type smallDisk struct {
 
 func onSmallDisk(t *testing.T, embedded bool) smallDisk {
 	dir := t.TempDir()
-	if err := unix.Mount("tmpfs", dir, "tmpfs", 0, "size=256m,mode=700"); err != nil {
+	if err := unix.Mount("tmpfs", dir, "tmpfs", 0, "size=400m,mode=700"); err != nil {
 		t.Skipf("cannot mount a small filesystem: %v", err)
 	}
 	t.Cleanup(func() { _ = unix.Unmount(dir, unix.MNT_DETACH) })
