@@ -178,9 +178,10 @@ func TestAnExternalDatabasesFullDiskIsKnownByItsErrors(t *testing.T) {
 	t.Parallel()
 	d := onSmallDisk(t, false)
 	other := testserver.StartOn(t, d.DatabaseURL)
-	d.fill()
-	// The ballast's room may still be coming free, and is enough for more flows than this test can send.
-	d.until("a write finds no room", func() bool { d.leave(0); return d.try().Status != http.StatusOK })
+	// An external database has no ballast, whose release would end the trouble for a moment. With so little room, none is made again.
+	d.leave(64 * mebibyte)
+	d.check(os.Remove(filepath.Join(d.dir, "postgres", "ballast")))
+	d.leave(0)
 	d.sendUntilRefused()
 	// This is room for an alert, and not for flows.
 	d.leave(8 * mebibyte)
