@@ -39,7 +39,7 @@ type Scorer struct {
 	selected, projected, summary, treeInputs, probabilities kernel.Matrix
 
 	scratch  kelm.Scratch
-	gang     trees.Gang
+	walk     trees.Scratch
 	heads    []kernel.Matrix
 	serials  []int64
 	indexes  []int32
@@ -208,6 +208,6 @@ func (s *Scorer) classify(f *features.Frame) {
 		for i, flow := range s.flows {
 			s.treeBinding.Encode(s.treeInputs.Row(i), f.Row(int(flow)))
 		}
-		p.Trees.Predict(heads[0].Data[:n*len(p.Classes)], s.treeInputs.Data, &s.gang)
+		p.Trees.Predict(heads[0].Data[:n*len(p.Classes)], s.treeInputs.Data, &s.walk)
 	}
 }

@@ -227,10 +227,6 @@ func TestBaselineIgnoresABurstButFollowsAChange(t *testing.T) {
 
 func TestPackedNumbersStayClose(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		x := rapid.Float32Range(-1e30, 1e30).Draw(t, "x")
-		if want := math.Copysign(math.Log2(1+math.Abs(float64(x))), float64(x)); math.Abs(float64(signedLog(x))-want) > 0.087 {
-			t.Fatalf("signedLog(%g) = %g, not %g", x, signedLog(x), want)
-		}
 		distance := rapid.Int32Range(-60*octave, 60*octave).Draw(t, "distance")
 		if want, got := float32(distance)/octave, deviationOctaves(deviationCode(distance)); abs(got-want) > (abs(want)+0.002)/16 {
 			t.Fatalf("a distance of %g octaves is kept as %g", want, got)

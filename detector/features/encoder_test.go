@@ -149,31 +149,21 @@ func TestProfiles(t *testing.T) {
 	}
 }
 
-func TestThePlainPathAgreesWithTheGeneralOne(t *testing.T) {
-	var lines strings.Builder
-	for i := range 90 {
-		fmt.Fprintf(&lines, "%d,%g,%d,%d\n", i%3*(i%7), math.Sin(float64(i)), i%2, i/80)
+func TestNamedNumbersAndBaselines(t *testing.T) {
+	plain := &Scale{Gain: 1, Cap: 100}
+	encoding := Encoding{
+		{Key: "kind", Exact: []float32{0, 80}, Categories: []string{"web"}, Unknown: 3, Absent: true},
+		{Key: "n", Fill: 4, Baseline: plain},
 	}
-	text := "a,b,unused,c\n" + lines.String()
-	encoding := slices.Delete(surveyOf(t, text).Fit(Preprocessing{Cap: 2, Ramps: 3, Deviations: true}), 2, 3)
-	frame := NewContext().Advance(read(t, text+"x,,0,\n,1,,2\n"))
-	var rows [2][]float32
-	for path := range rows {
-		encoder, err := NewEncoder(encoding)
-		if err != nil || !encoder.fields["a"].plain {
-			t.Fatal(err)
+	for text, want := range map[string]map[string]float32{
+		"kind,unused,n\n0,5,0\n":                           {"kind is 0": 1},
+		"kind,unused,n\n81,x,1\n":                          {"kind unknown": 3, "n baseline": 10},
+		"kind,unused,n\nWeb,0,text\n":                      {"kind is web": 1, "n baseline": 12},
+		"kind,unused,n\nmail,,\n":                          {"kind unknown": 3, "n baseline": 12},
+		"kind,n\n" + strings.Repeat("80,2\n", 70) + ",8\n": {"kind absent": 1, "n baseline": 11},
+	} {
+		if got := encodeLast(t, encoding, text); !maps.EqualFunc(got, want, func(a, b float32) bool { return abs(a-b) < 0.01 }) {
+			t.Errorf("%.40q gives\n%v, not\n%v", text, got, want)
 		}
-		for _, f := range encoder.fields {
-			f.plain = path == 0
-		}
-		var binding Binding
-		binding.Bind(encoder, frame)
-		rows[path] = make([]float32, frame.Len()*encoder.Width())
-		for i := range frame.Len() {
-			binding.Encode(rows[path][i*encoder.Width():], frame.Row(i))
-		}
-	}
-	if !slices.Equal(rows[0], rows[1]) {
-		t.Error("they differ")
 	}
 }

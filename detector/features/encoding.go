@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/wardwatch/wardwatch/detector/kernel"
 )
 
 // Encoding says how rows become a model's inputs. It is stored in the model file.
@@ -50,33 +52,11 @@ type Scale struct {
 	Cap     float32 `json:"cap"`
 }
 
-func (s *Scale) apply(x float32) float32 {
-	if s.LogGain != 0 {
-		x = signedLog(x * s.LogGain)
-	}
-	return capped((x-s.Centre)*s.Gain, s.Cap)
-}
-
-// signedLog reads log2(1+|x|) off the float's bits, as logLevel does. The
-// conversions forbid fused operations, which differ between processors.
-func signedLog(x float32) float32 {
-	bits := math.Float32bits(x)
-	size := int32(math.Float32bits(1+math.Float32frombits(bits&^signBit)) - oneBits)
-	sign := int32(bits) >> 31
-	return float32(float32(size^sign-sign) / (1 << fractionBits))
+func (s *Scale) curve() kernel.Curve {
+	return kernel.Curve{LogGain: s.LogGain, Centre: s.Centre, Gain: s.Gain, Low: -s.Cap, High: s.Cap}
 }
 
 func abs(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ signBit) }
-
-// capped and unitRamp compare floats by their bits, which needs no branch.
-func capped(x, limit float32) float32 {
-	bits := math.Float32bits(x)
-	return math.Float32frombits(min(bits&^signBit, math.Float32bits(limit)) | bits&signBit)
-}
-
-func unitRamp(x float32) float32 {
-	return math.Float32frombits(uint32(min(max(int32(math.Float32bits(x)), 0), oneBits)))
-}
 
 // Input describes one of an encoding's inputs.
 type Input struct {

@@ -162,7 +162,7 @@ func standardise(numbers []float32, weights []float64, logGain, limit float32) *
 	plain := Scale{LogGain: logGain, Gain: 1, Cap: math.MaxFloat32}
 	values := make([]float64, len(numbers))
 	for i, x := range numbers {
-		values[i] = float64(plain.apply(x))
+		values[i] = float64(plain.curve().At(x))
 	}
 	mean, deviation := stat.PopMeanStdDev(values, weights)
 	return &Scale{LogGain: logGain, Centre: float32(mean), Gain: inverse(deviation), Cap: limit}

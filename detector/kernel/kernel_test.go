@@ -249,6 +249,8 @@ func TestBadShapesPanicBeforeTouchingMemory(t *testing.T) {
 			"short source":      func() { Exp(square, short) },
 			"short transpose":   func() { Transpose(square, short) },
 			"row past the end":  func() { step(2) },
+			"split on no row":   func() { Above(make([]Lanes, 1), []Visit{{1, 0}}, make([]float32, LaneCount), []int32{1}, []float32{0}) },
+			"leaf past the end": func() { AddToLanes(make([]float32, 2*LaneCount), []Visit{{1, 1}}, make([]float32, 3)) },
 			"no fill row":       func() { step(-1) },
 		} {
 			t.Run(name, func(t *testing.T) {

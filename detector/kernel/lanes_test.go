@@ -10,26 +10,36 @@ import (
 func TestLanesMatchTheDefinition(t *testing.T) {
 	onEveryPath(t, func(t *testing.T) {
 		rapid.Check(t, func(t *rapid.T) {
-			random, rows := drawRandom(t), rapid.IntRange(1, 20).Draw(t, "rows")
-			lanes := Lanes(random.Uint64() >> rapid.IntRange(0, LaneCount).Draw(t, "unused") << random.IntN(8))
-			sums, values := scattered(random, rows+1, LaneCount).Data, scattered(random, 1, rows).Row(0)
-			cut, want, above := sums[random.IntN(LaneCount)], slices.Clone(sums), Lanes(0)
-			for lane := range LaneCount {
-				if lanes>>lane&1 == 0 {
-					continue
-				}
-				if sums[lane] > cut {
-					above |= 1 << lane
-				}
-				for row, value := range values {
-					want[row*LaneCount+lane] += value
+			random, width := drawRandom(t), rapid.IntRange(1, 20).Draw(t, "width")
+			const places = 5
+			sums, values := scattered(random, width+1, LaneCount).Data, scattered(random, 1, places*width).Row(0)
+			rows, cuts := make([]int32, places), make([]float32, places)
+			for i := range places {
+				rows[i] = random.Int32N(int32(width))
+				cuts[i] = sums[int(rows[i])*LaneCount+random.IntN(LaneCount)]
+			}
+			visits := make([]Visit, rapid.IntRange(0, 9).Draw(t, "visits"))
+			wantSums, wantAbove, above := slices.Clone(sums), make([]Lanes, len(visits)), make([]Lanes, len(visits))
+			for i := range visits {
+				v := Visit{Lanes(random.Uint64() >> random.IntN(LaneCount+1) << random.IntN(8)), random.IntN(places)}
+				visits[i] = v
+				for lane := range LaneCount {
+					if v.Lanes>>lane&1 == 0 {
+						continue
+					}
+					if sums[int(rows[v.At])*LaneCount+lane] > cuts[v.At] {
+						wantAbove[i] |= 1 << lane
+					}
+					for row := range width {
+						wantSums[row*LaneCount+lane] += values[v.At*width+row]
+					}
 				}
 			}
-			if got := lanes.Above((*[LaneCount]float32)(sums), cut); got != above {
-				t.Fatalf("above the cut: %064b, not %064b", got, above)
+			if Above(above, visits, sums, rows, cuts); !slices.Equal(above, wantAbove) {
+				t.Fatalf("above the cuts: %x, not %x", above, wantAbove)
 			}
-			lanes.Add(sums, values)
-			requireClose(t, "sums", sums, want, 0)
+			AddToLanes(sums[:width*LaneCount], visits, values)
+			requireClose(t, "sums", sums, wantSums, 0)
 		})
 	})
 }

@@ -19,10 +19,13 @@ func transposeVector(rows int, dst *float32, dstStride int, src *float32, srcStr
 func prefetchVector(values *float32, count int)
 
 //go:noescape
-func aboveVector(result *uint64, values *float32, cut float32)
+func aboveVector(count int, dst *Lanes, visits *Visit, values *float32, rows *int32, cuts *float32)
 
 //go:noescape
-func addToLanesVector(rows int, sums, values *float32, lanes uint64)
+func addToLanesVector(count, width int, sums *float32, visits *Visit, values *float32)
+
+//go:noescape
+func curvesVector(outputs int, dst, sources *float32, blocks *curveBlock)
 
 //go:noescape
 func scaleVector(dst, src *Matrix, factor float32)

@@ -4,7 +4,7 @@
 
 #include "textflag.h"
 
-// func panelVector(rows int, depth int, cols int, dst *float32, dstStride int, start *float32, startStride int, a *float32, rowStep int, depthStep int, b *float32, bStride int)
+// func panelVector(rows int, depth int, cols int, dst *byte, dstStride int, start *byte, startStride int, a *byte, rowStep int, depthStep int, b *byte, bStride int)
 // Requires: AVX, AVX512F, FMA3
 TEXT ·panelVector(SB), NOSPLIT, $32-96
 	MOVQ dst+24(FP), AX
@@ -2425,7 +2425,7 @@ DATA masks<>+120(SB)/4, $0x00000000
 DATA masks<>+124(SB)/4, $0x00000000
 GLOBL masks<>(SB), RODATA|NOPTR, $128
 
-// func fixedPanelVector(rows int, depth int, cols int, dst *float32, dstStride int, bias *float32, scales *float32, a *float32, rowStep int, depthStep int, b *float32, bStride int)
+// func fixedPanelVector(rows int, depth int, cols int, dst *byte, dstStride int, bias *byte, scales *byte, a *byte, rowStep int, depthStep int, b *byte, bStride int)
 // Requires: AVX, AVX2, AVX512F, AVX512VNNI, FMA3
 TEXT ·fixedPanelVector(SB), NOSPLIT, $24-96
 	MOVQ dst+24(FP), AX
@@ -5548,7 +5548,7 @@ done262:
 DATA constant00000000<>+0(SB)/4, $0x00000000
 GLOBL constant00000000<>(SB), RODATA|NOPTR, $4
 
-// func transposeVector(rows int, dst *float32, dstStride int, src *float32, srcStride int)
+// func transposeVector(rows int, dst *byte, dstStride int, src *byte, srcStride int)
 // Requires: AVX
 TEXT ·transposeVector(SB), NOSPLIT, $0-40
 	MOVQ dst+8(FP), AX
@@ -5597,7 +5597,7 @@ done265:
 	VZEROUPPER
 	RET
 
-// func prefetchVector(values *float32, count int)
+// func prefetchVector(values *byte, count int)
 // Requires: MMX+
 TEXT ·prefetchVector(SB), NOSPLIT, $0-16
 	MOVQ values+0(FP), AX
@@ -5615,195 +5615,240 @@ loop266:
 done267:
 	RET
 
-// func aboveVector(result *uint64, values *float32, cut float32)
+// func aboveVector(count int, dst *byte, visits *byte, values *byte, rows *byte, cuts *byte)
 // Requires: AVX, AVX512F
-TEXT ·aboveVector(SB), NOSPLIT, $0-20
-	MOVQ         result+0(FP), AX
-	MOVQ         values+8(FP), CX
-	CMPB         ·active+0(SB), $0x02
-	JEQ          avx512268
-	VBROADCASTSS cut+16(FP), Y0
-	XORQ         DX, DX
-	VCMPPS       $0x11, (CX), Y0, Y1
-	VMOVMSKPS    Y1, BX
-	SHLQ         $0x00, BX
-	ORQ          BX, DX
-	VCMPPS       $0x11, 32(CX), Y0, Y1
-	VMOVMSKPS    Y1, BX
-	SHLQ         $0x08, BX
-	ORQ          BX, DX
-	VCMPPS       $0x11, 64(CX), Y0, Y1
-	VMOVMSKPS    Y1, BX
-	SHLQ         $0x10, BX
-	ORQ          BX, DX
-	VCMPPS       $0x11, 96(CX), Y0, Y1
-	VMOVMSKPS    Y1, BX
-	SHLQ         $0x18, BX
-	ORQ          BX, DX
-	VCMPPS       $0x11, 128(CX), Y0, Y1
-	VMOVMSKPS    Y1, BX
-	SHLQ         $0x20, BX
-	ORQ          BX, DX
-	VCMPPS       $0x11, 160(CX), Y0, Y1
-	VMOVMSKPS    Y1, BX
-	SHLQ         $0x28, BX
-	ORQ          BX, DX
-	VCMPPS       $0x11, 192(CX), Y0, Y1
-	VMOVMSKPS    Y1, BX
-	SHLQ         $0x30, BX
-	ORQ          BX, DX
-	VCMPPS       $0x11, 224(CX), Y0, Y0
-	VMOVMSKPS    Y0, CX
-	SHLQ         $0x38, CX
-	ORQ          CX, DX
-	MOVQ         DX, (AX)
+TEXT ·aboveVector(SB), NOSPLIT, $0-48
+	MOVQ count+0(FP), AX
+	MOVQ dst+8(FP), CX
+	MOVQ visits+16(FP), DX
+	MOVQ values+24(FP), BX
+	MOVQ rows+32(FP), SI
+	MOVQ cuts+40(FP), DI
+	CMPB ·active+0(SB), $0x02
+	JEQ  avx512268
+	CMPQ AX, $0x01
+	JLT  done270
+
+loop269:
+	MOVQ         8(DX), R8
+	VBROADCASTSS (DI)(R8*4), Y0
+	MOVLQZX      (SI)(R8*4), R8
+	IMUL3Q       $0x00000100, R8, R8
+	ADDQ         BX, R8
+	XORQ         R9, R9
+	VCMPPS       $0x11, (R8), Y0, Y1
+	VMOVMSKPS    Y1, R10
+	SHLQ         $0x00, R10
+	ORQ          R10, R9
+	VCMPPS       $0x11, 32(R8), Y0, Y1
+	VMOVMSKPS    Y1, R10
+	SHLQ         $0x08, R10
+	ORQ          R10, R9
+	VCMPPS       $0x11, 64(R8), Y0, Y1
+	VMOVMSKPS    Y1, R10
+	SHLQ         $0x10, R10
+	ORQ          R10, R9
+	VCMPPS       $0x11, 96(R8), Y0, Y1
+	VMOVMSKPS    Y1, R10
+	SHLQ         $0x18, R10
+	ORQ          R10, R9
+	VCMPPS       $0x11, 128(R8), Y0, Y1
+	VMOVMSKPS    Y1, R10
+	SHLQ         $0x20, R10
+	ORQ          R10, R9
+	VCMPPS       $0x11, 160(R8), Y0, Y1
+	VMOVMSKPS    Y1, R10
+	SHLQ         $0x28, R10
+	ORQ          R10, R9
+	VCMPPS       $0x11, 192(R8), Y0, Y1
+	VMOVMSKPS    Y1, R10
+	SHLQ         $0x30, R10
+	ORQ          R10, R9
+	VCMPPS       $0x11, 224(R8), Y0, Y0
+	VMOVMSKPS    Y0, R8
+	SHLQ         $0x38, R8
+	ORQ          R8, R9
+	ANDQ         (DX), R9
+	MOVQ         R9, (CX)
+	ADDQ         $0x08, CX
+	ADDQ         $0x10, DX
+	SUBQ         $0x01, AX
+	CMPQ         AX, $0x01
+	JGE          loop269
+
+done270:
 	VZEROUPPER
 	RET
 
 avx512268:
-	VBROADCASTSS cut+16(FP), Z0
-	XORQ         DX, DX
-	VCMPPS       $0x11, (CX), Z0, K1
-	KMOVW        K1, BX
-	SHLQ         $0x00, BX
-	ORQ          BX, DX
-	VCMPPS       $0x11, 64(CX), Z0, K1
-	KMOVW        K1, BX
-	SHLQ         $0x10, BX
-	ORQ          BX, DX
-	VCMPPS       $0x11, 128(CX), Z0, K1
-	KMOVW        K1, BX
-	SHLQ         $0x20, BX
-	ORQ          BX, DX
-	VCMPPS       $0x11, 192(CX), Z0, K1
-	KMOVW        K1, CX
-	SHLQ         $0x30, CX
-	ORQ          CX, DX
-	MOVQ         DX, (AX)
+	CMPQ AX, $0x01
+	JLT  done272
+
+loop271:
+	MOVQ         8(DX), R8
+	VBROADCASTSS (DI)(R8*4), Z0
+	MOVLQZX      (SI)(R8*4), R8
+	IMUL3Q       $0x00000100, R8, R8
+	ADDQ         BX, R8
+	XORQ         R9, R9
+	VCMPPS       $0x11, (R8), Z0, K1
+	KMOVW        K1, R10
+	SHLQ         $0x00, R10
+	ORQ          R10, R9
+	VCMPPS       $0x11, 64(R8), Z0, K1
+	KMOVW        K1, R10
+	SHLQ         $0x10, R10
+	ORQ          R10, R9
+	VCMPPS       $0x11, 128(R8), Z0, K1
+	KMOVW        K1, R10
+	SHLQ         $0x20, R10
+	ORQ          R10, R9
+	VCMPPS       $0x11, 192(R8), Z0, K1
+	KMOVW        K1, R8
+	SHLQ         $0x30, R8
+	ORQ          R8, R9
+	ANDQ         (DX), R9
+	MOVQ         R9, (CX)
+	ADDQ         $0x08, CX
+	ADDQ         $0x10, DX
+	SUBQ         $0x01, AX
+	CMPQ         AX, $0x01
+	JGE          loop271
+
+done272:
 	VZEROUPPER
 	RET
 
-// func addToLanesVector(rows int, sums *float32, values *float32, lanes uint64)
+// func addToLanesVector(count int, width int, sums *byte, visits *byte, values *byte)
 // Requires: AVX, AVX2, AVX512F
-TEXT ·addToLanesVector(SB), NOSPLIT, $0-32
-	MOVQ         rows+0(FP), AX
-	MOVQ         sums+8(FP), CX
-	MOVQ         values+16(FP), DX
-	MOVQ         lanes+24(FP), BX
-	CMPB         ·active+0(SB), $0x02
-	JEQ          avx512269
-	VMOVQ        BX, X0
-	VPBROADCASTD X0, Y0
-	VPSLLVD      toSigns<>+0(SB), Y0, Y0
-	SHRQ         $0x08, BX
-	VMOVQ        BX, X1
-	VPBROADCASTD X1, Y1
-	VPSLLVD      toSigns<>+0(SB), Y1, Y1
-	SHRQ         $0x08, BX
-	VMOVQ        BX, X2
-	VPBROADCASTD X2, Y2
-	VPSLLVD      toSigns<>+0(SB), Y2, Y2
-	SHRQ         $0x08, BX
-	VMOVQ        BX, X3
-	VPBROADCASTD X3, Y3
-	VPSLLVD      toSigns<>+0(SB), Y3, Y3
-	SHRQ         $0x08, BX
-	VMOVQ        BX, X4
-	VPBROADCASTD X4, Y4
-	VPSLLVD      toSigns<>+0(SB), Y4, Y4
-	SHRQ         $0x08, BX
-	VMOVQ        BX, X5
-	VPBROADCASTD X5, Y5
-	VPSLLVD      toSigns<>+0(SB), Y5, Y5
-	SHRQ         $0x08, BX
-	VMOVQ        BX, X6
-	VPBROADCASTD X6, Y6
-	VPSLLVD      toSigns<>+0(SB), Y6, Y6
-	SHRQ         $0x08, BX
-	VMOVQ        BX, X7
-	VPBROADCASTD X7, Y7
-	VPSLLVD      toSigns<>+0(SB), Y7, Y7
-	SHRQ         $0x08, BX
-	CMPQ         AX, $0x01
-	JLT          done271
+TEXT ·addToLanesVector(SB), NOSPLIT, $0-40
+	MOVQ count+0(FP), AX
+	MOVQ width+8(FP), CX
+	MOVQ sums+16(FP), DX
+	MOVQ visits+24(FP), BX
+	MOVQ values+32(FP), SI
+	CMPB ·active+0(SB), $0x02
+	JEQ  avx512273
+	CMPQ AX, $0x01
+	JLT  done275
 
-loop270:
-	VBROADCASTSS (DX), Y8
-	VMOVUPS      (CX), Y9
+loop274:
+	VPBROADCASTB (BX), Y0
+	VPSLLVD      toSigns<>+0(SB), Y0, Y0
+	VPBROADCASTB 1(BX), Y1
+	VPSLLVD      toSigns<>+0(SB), Y1, Y1
+	VPBROADCASTB 2(BX), Y2
+	VPSLLVD      toSigns<>+0(SB), Y2, Y2
+	VPBROADCASTB 3(BX), Y3
+	VPSLLVD      toSigns<>+0(SB), Y3, Y3
+	VPBROADCASTB 4(BX), Y4
+	VPSLLVD      toSigns<>+0(SB), Y4, Y4
+	VPBROADCASTB 5(BX), Y5
+	VPSLLVD      toSigns<>+0(SB), Y5, Y5
+	VPBROADCASTB 6(BX), Y6
+	VPSLLVD      toSigns<>+0(SB), Y6, Y6
+	VPBROADCASTB 7(BX), Y7
+	VPSLLVD      toSigns<>+0(SB), Y7, Y7
+	MOVQ         8(BX), DI
+	MOVQ         DX, R8
+	IMULQ        CX, DI
+	MOVQ         CX, R9
+	CMPQ         R9, $0x01
+	JLT          done277
+
+loop276:
+	VBROADCASTSS (SI)(DI*4), Y8
+	VMOVUPS      (R8), Y9
 	VADDPS       Y8, Y9, Y10
 	VBLENDVPS    Y0, Y10, Y9, Y9
-	VMOVUPS      Y9, (CX)
-	VMOVUPS      32(CX), Y9
+	VMOVUPS      Y9, (R8)
+	VMOVUPS      32(R8), Y9
 	VADDPS       Y8, Y9, Y10
 	VBLENDVPS    Y1, Y10, Y9, Y9
-	VMOVUPS      Y9, 32(CX)
-	VMOVUPS      64(CX), Y9
+	VMOVUPS      Y9, 32(R8)
+	VMOVUPS      64(R8), Y9
 	VADDPS       Y8, Y9, Y10
 	VBLENDVPS    Y2, Y10, Y9, Y9
-	VMOVUPS      Y9, 64(CX)
-	VMOVUPS      96(CX), Y9
+	VMOVUPS      Y9, 64(R8)
+	VMOVUPS      96(R8), Y9
 	VADDPS       Y8, Y9, Y10
 	VBLENDVPS    Y3, Y10, Y9, Y9
-	VMOVUPS      Y9, 96(CX)
-	VMOVUPS      128(CX), Y9
+	VMOVUPS      Y9, 96(R8)
+	VMOVUPS      128(R8), Y9
 	VADDPS       Y8, Y9, Y10
 	VBLENDVPS    Y4, Y10, Y9, Y9
-	VMOVUPS      Y9, 128(CX)
-	VMOVUPS      160(CX), Y9
+	VMOVUPS      Y9, 128(R8)
+	VMOVUPS      160(R8), Y9
 	VADDPS       Y8, Y9, Y10
 	VBLENDVPS    Y5, Y10, Y9, Y9
-	VMOVUPS      Y9, 160(CX)
-	VMOVUPS      192(CX), Y9
+	VMOVUPS      Y9, 160(R8)
+	VMOVUPS      192(R8), Y9
 	VADDPS       Y8, Y9, Y10
 	VBLENDVPS    Y6, Y10, Y9, Y9
-	VMOVUPS      Y9, 192(CX)
-	VMOVUPS      224(CX), Y9
+	VMOVUPS      Y9, 192(R8)
+	VMOVUPS      224(R8), Y9
 	VADDPS       Y8, Y9, Y8
 	VBLENDVPS    Y7, Y8, Y9, Y9
-	VMOVUPS      Y9, 224(CX)
-	ADDQ         $0x04, DX
-	ADDQ         $0x00000100, CX
-	SUBQ         $0x01, AX
-	CMPQ         AX, $0x01
-	JGE          loop270
+	VMOVUPS      Y9, 224(R8)
+	INCQ         DI
+	ADDQ         $0x00000100, R8
+	SUBQ         $0x01, R9
+	CMPQ         R9, $0x01
+	JGE          loop276
 
-done271:
+done277:
+	ADDQ $0x10, BX
+	SUBQ $0x01, AX
+	CMPQ AX, $0x01
+	JGE  loop274
+
+done275:
 	VZEROUPPER
 	RET
 
-avx512269:
-	KMOVW BX, K1
-	SHRQ  $0x10, BX
-	KMOVW BX, K2
-	SHRQ  $0x10, BX
-	KMOVW BX, K3
-	SHRQ  $0x10, BX
-	KMOVW BX, K4
-	SHRQ  $0x10, BX
-	CMPQ  AX, $0x01
-	JLT   done273
+avx512273:
+	CMPQ AX, $0x01
+	JLT  done279
 
-loop272:
-	VBROADCASTSS (DX), Z0
-	VMOVUPS      (CX), Z1
+loop278:
+	KMOVW (BX), K1
+	KMOVW 2(BX), K2
+	KMOVW 4(BX), K3
+	KMOVW 6(BX), K4
+	MOVQ  8(BX), DI
+	MOVQ  DX, R8
+	IMULQ CX, DI
+	MOVQ  CX, R9
+	CMPQ  R9, $0x01
+	JLT   done281
+
+loop280:
+	VBROADCASTSS (SI)(DI*4), Z0
+	VMOVUPS      (R8), Z1
 	VADDPS       Z0, Z1, K1, Z1
-	VMOVUPS      Z1, (CX)
-	VMOVUPS      64(CX), Z1
+	VMOVUPS      Z1, (R8)
+	VMOVUPS      64(R8), Z1
 	VADDPS       Z0, Z1, K2, Z1
-	VMOVUPS      Z1, 64(CX)
-	VMOVUPS      128(CX), Z1
+	VMOVUPS      Z1, 64(R8)
+	VMOVUPS      128(R8), Z1
 	VADDPS       Z0, Z1, K3, Z1
-	VMOVUPS      Z1, 128(CX)
-	VMOVUPS      192(CX), Z1
+	VMOVUPS      Z1, 128(R8)
+	VMOVUPS      192(R8), Z1
 	VADDPS       Z0, Z1, K4, Z1
-	VMOVUPS      Z1, 192(CX)
-	ADDQ         $0x04, DX
-	ADDQ         $0x00000100, CX
-	SUBQ         $0x01, AX
-	CMPQ         AX, $0x01
-	JGE          loop272
+	VMOVUPS      Z1, 192(R8)
+	INCQ         DI
+	ADDQ         $0x00000100, R8
+	SUBQ         $0x01, R9
+	CMPQ         R9, $0x01
+	JGE          loop280
 
-done273:
+done281:
+	ADDQ $0x10, BX
+	SUBQ $0x01, AX
+	CMPQ AX, $0x01
+	JGE  loop278
+
+done279:
 	VZEROUPPER
 	RET
 
@@ -5816,6 +5861,149 @@ DATA toSigns<>+20(SB)/4, $0x0000001a
 DATA toSigns<>+24(SB)/4, $0x00000019
 DATA toSigns<>+28(SB)/4, $0x00000018
 GLOBL toSigns<>(SB), RODATA|NOPTR, $32
+
+// func curvesVector(outputs int, dst *byte, sources *byte, blocks *byte)
+// Requires: AVX, AVX2, AVX512F
+TEXT ·curvesVector(SB), NOSPLIT, $0-32
+	MOVQ outputs+0(FP), AX
+	MOVQ dst+8(FP), CX
+	MOVQ sources+16(FP), DX
+	MOVQ blocks+24(FP), BX
+	CMPB ·active+0(SB), $0x02
+	JEQ  avx512282
+
+block283:
+	VMOVUPS      (BX), Y0
+	MOVLQZX      (BX), SI
+	VPBROADCASTD (BX), Y1
+	VPSUBD       Y1, Y0, Y0
+	VPERMPS      (DX)(SI*4), Y0, Y1
+	VMOVUPS      64(BX), Y0
+	VMULPS       Y0, Y1, Y2
+	VPSRAD       $0x1f, Y2, Y3
+	VPSLLD       $0x01, Y2, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VBROADCASTSS constant3f800000<>+0(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VPSUBD       Y4, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPSUBD       Y3, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS constant34000000<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y2
+	VBROADCASTSS constant00000000<>+0(SB), Y3
+	VCMPPS       $0x00, Y3, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y2, Y2
+	VSUBPS       128(BX), Y2, Y2
+	VMULPS       192(BX), Y2, Y2
+	VMAXPS       256(BX), Y2, Y2
+	VMINPS       320(BX), Y2, Y2
+	CMPQ         AX, $0x08
+	JGT          more284
+	LEAQ         masks<>+0(SB), DX
+	SHLQ         $0x02, AX
+	SUBQ         AX, DX
+	VMOVUPS      64(DX), Y0
+	VMASKMOVPS   Y2, Y0, (CX)
+	VZEROUPPER
+	RET
+
+more284:
+	VMOVUPS      Y2, (CX)
+	ADDQ         $0x20, CX
+	SUBQ         $0x08, AX
+	VMOVUPS      32(BX), Y0
+	MOVLQZX      32(BX), SI
+	VPBROADCASTD 32(BX), Y1
+	VPSUBD       Y1, Y0, Y0
+	VPERMPS      (DX)(SI*4), Y0, Y1
+	VMOVUPS      96(BX), Y0
+	VMULPS       Y0, Y1, Y2
+	VPSRAD       $0x1f, Y2, Y3
+	VPSLLD       $0x01, Y2, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VBROADCASTSS constant3f800000<>+0(SB), Y4
+	VADDPS       Y4, Y2, Y2
+	VPSUBD       Y4, Y2, Y2
+	VPXOR        Y3, Y2, Y2
+	VPSUBD       Y3, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VBROADCASTSS constant34000000<>+0(SB), Y4
+	VMULPS       Y4, Y2, Y2
+	VBROADCASTSS constant00000000<>+0(SB), Y3
+	VCMPPS       $0x00, Y3, Y0, Y0
+	VBLENDVPS    Y0, Y1, Y2, Y2
+	VSUBPS       160(BX), Y2, Y2
+	VMULPS       224(BX), Y2, Y2
+	VMAXPS       288(BX), Y2, Y2
+	VMINPS       352(BX), Y2, Y2
+	CMPQ         AX, $0x08
+	JGT          more285
+	LEAQ         masks<>+0(SB), DX
+	SHLQ         $0x02, AX
+	SUBQ         AX, DX
+	VMOVUPS      64(DX), Y0
+	VMASKMOVPS   Y2, Y0, (CX)
+	VZEROUPPER
+	RET
+
+more285:
+	VMOVUPS Y2, (CX)
+	ADDQ    $0x20, CX
+	SUBQ    $0x08, AX
+	ADDQ    $0x00000180, BX
+	JMP     block283
+
+avx512282:
+block286:
+	VMOVUPS      (BX), Z0
+	MOVLQZX      (BX), SI
+	VPBROADCASTD (BX), Z1
+	VPSUBD       Z1, Z0, Z0
+	VPERMPS      (DX)(SI*4), Z0, Z1
+	VMOVUPS      64(BX), Z0
+	VMULPS       Z0, Z1, Z2
+	VPSRAD       $0x1f, Z2, Z3
+	VPSLLD       $0x01, Z2, Z2
+	VPSRLD       $0x01, Z2, Z2
+	VBROADCASTSS constant3f800000<>+0(SB), Z4
+	VADDPS       Z4, Z2, Z2
+	VPSUBD       Z4, Z2, Z2
+	VPXORD       Z3, Z2, Z2
+	VPSUBD       Z3, Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VBROADCASTSS constant34000000<>+0(SB), Z4
+	VMULPS       Z4, Z2, Z2
+	VBROADCASTSS constant00000000<>+0(SB), Z3
+	VCMPPS       $0x00, Z3, Z0, K1
+	VMOVAPS      Z1, K1, Z2
+	VSUBPS       128(BX), Z2, Z2
+	VMULPS       192(BX), Z2, Z2
+	VMAXPS       256(BX), Z2, Z2
+	VMINPS       320(BX), Z2, Z2
+	CMPQ         AX, $0x10
+	JGT          more287
+	LEAQ         masks<>+0(SB), DX
+	SHLQ         $0x02, AX
+	SUBQ         AX, DX
+	VMOVUPS      64(DX), Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS      Z2, K1, (CX)
+	VZEROUPPER
+	RET
+
+more287:
+	VMOVUPS Z2, (CX)
+	ADDQ    $0x40, CX
+	SUBQ    $0x10, AX
+	ADDQ    $0x00000180, BX
+	JMP     block286
+
+DATA constant3f800000<>+0(SB)/4, $0x3f800000
+GLOBL constant3f800000<>(SB), RODATA|NOPTR, $4
+
+DATA constant34000000<>+0(SB)/4, $0x34000000
+GLOBL constant34000000<>(SB), RODATA|NOPTR, $4
 
 // func scaleVector(dst *byte, src *byte, factor float32)
 // Requires: AVX, AVX512F
@@ -5842,10 +6030,10 @@ TEXT ·scaleVector(SB), NOSPLIT, $32-20
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512274
-	JMP  constants275
+	JEQ  avx512288
+	JMP  constants289
 
-start276:
+start290:
 	VBROADCASTSS factor+16(FP), Y0
 	MOVQ         CX, DX
 	ANDQ         $0x07, DX
@@ -5854,9 +6042,9 @@ start276:
 	SUBQ         DX, BX
 	VMOVUPS      64(BX), Y1
 	CMPQ         AX, $0x01
-	JLT          done278
+	JLT          done292
 
-loop277:
+loop291:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -5867,9 +6055,9 @@ loop277:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done280
+	JLT  done294
 
-loop279:
+loop293:
 	VMOVUPS (BX), Y2
 	VMOVUPS 32(BX), Y3
 	VMULPS  Y0, Y2, Y2
@@ -5880,13 +6068,13 @@ loop279:
 	SUBQ    $-64, BX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     loop279
+	JGE     loop293
 
-done280:
+done294:
 	CMPQ SI, $0x08
-	JLT  done282
+	JLT  done296
 
-loop281:
+loop295:
 	VMOVUPS (BX), Y2
 	VMULPS  Y0, Y2, Y2
 	VMOVUPS Y2, (DX)
@@ -5894,31 +6082,31 @@ loop281:
 	SUBQ    $-32, BX
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     loop281
+	JGE     loop295
 
-done282:
+done296:
 	TESTQ      SI, SI
-	JEQ        done283
+	JEQ        done297
 	VMASKMOVPS (BX), Y1, Y2
 	VMULPS     Y0, Y2, Y2
 	VMASKMOVPS Y2, Y1, (DX)
 
-done283:
+done297:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop277
+	JGE  loop291
 
-done278:
+done292:
 	VZEROUPPER
 	RET
 
-constants275:
-	JMP start276
+constants289:
+	JMP start290
 
-avx512274:
-	JMP constants284
+avx512288:
+	JMP constants298
 
-start285:
+start299:
 	VBROADCASTSS factor+16(FP), Z0
 	MOVQ         CX, DX
 	ANDQ         $0x0f, DX
@@ -5928,9 +6116,9 @@ start285:
 	VMOVUPS      64(BX), Z1
 	VPTESTMD     Z1, Z1, K1
 	CMPQ         AX, $0x01
-	JLT          done287
+	JLT          done301
 
-loop286:
+loop300:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -5941,9 +6129,9 @@ loop286:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done289
+	JLT  done303
 
-loop288:
+loop302:
 	VMOVUPS (BX), Z1
 	VMOVUPS 64(BX), Z2
 	VMULPS  Z0, Z1, Z1
@@ -5954,13 +6142,13 @@ loop288:
 	SUBQ    $-128, BX
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     loop288
+	JGE     loop302
 
-done289:
+done303:
 	CMPQ SI, $0x10
-	JLT  done291
+	JLT  done305
 
-loop290:
+loop304:
 	VMOVUPS (BX), Z1
 	VMULPS  Z0, Z1, Z1
 	VMOVUPS Z1, (DX)
@@ -5968,26 +6156,26 @@ loop290:
 	SUBQ    $-64, BX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     loop290
+	JGE     loop304
 
-done291:
+done305:
 	TESTQ     SI, SI
-	JEQ       done292
+	JEQ       done306
 	VMOVUPS.Z (BX), K1, Z1
 	VMULPS    Z0, Z1, Z1
 	VMOVUPS   Z1, K1, (DX)
 
-done292:
+done306:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop286
+	JGE  loop300
 
-done287:
+done301:
 	VZEROUPPER
 	RET
 
-constants284:
-	JMP start285
+constants298:
+	JMP start299
 
 // func addScaledVector(dst *byte, src *byte, factor float32)
 // Requires: AVX, AVX512F, FMA3
@@ -6014,10 +6202,10 @@ TEXT ·addScaledVector(SB), NOSPLIT, $32-20
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512293
-	JMP  constants294
+	JEQ  avx512307
+	JMP  constants308
 
-start295:
+start309:
 	VBROADCASTSS factor+16(FP), Y0
 	MOVQ         CX, DX
 	ANDQ         $0x07, DX
@@ -6026,9 +6214,9 @@ start295:
 	SUBQ         DX, BX
 	VMOVUPS      64(BX), Y1
 	CMPQ         AX, $0x01
-	JLT          done297
+	JLT          done311
 
-loop296:
+loop310:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6039,9 +6227,9 @@ loop296:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done299
+	JLT  done313
 
-loop298:
+loop312:
 	VMOVUPS     (DX), Y2
 	VMOVUPS     32(DX), Y3
 	VMOVUPS     (BX), Y4
@@ -6054,13 +6242,13 @@ loop298:
 	SUBQ        $-64, BX
 	SUBQ        $0x10, SI
 	CMPQ        SI, $0x10
-	JGE         loop298
+	JGE         loop312
 
-done299:
+done313:
 	CMPQ SI, $0x08
-	JLT  done301
+	JLT  done315
 
-loop300:
+loop314:
 	VMOVUPS     (DX), Y2
 	VMOVUPS     (BX), Y3
 	VFMADD231PS Y0, Y3, Y2
@@ -6069,32 +6257,32 @@ loop300:
 	SUBQ        $-32, BX
 	SUBQ        $0x08, SI
 	CMPQ        SI, $0x08
-	JGE         loop300
+	JGE         loop314
 
-done301:
+done315:
 	TESTQ       SI, SI
-	JEQ         done302
+	JEQ         done316
 	VMASKMOVPS  (DX), Y1, Y2
 	VMASKMOVPS  (BX), Y1, Y3
 	VFMADD231PS Y0, Y3, Y2
 	VMASKMOVPS  Y2, Y1, (DX)
 
-done302:
+done316:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop296
+	JGE  loop310
 
-done297:
+done311:
 	VZEROUPPER
 	RET
 
-constants294:
-	JMP start295
+constants308:
+	JMP start309
 
-avx512293:
-	JMP constants303
+avx512307:
+	JMP constants317
 
-start304:
+start318:
 	VBROADCASTSS factor+16(FP), Z0
 	MOVQ         CX, DX
 	ANDQ         $0x0f, DX
@@ -6104,9 +6292,9 @@ start304:
 	VMOVUPS      64(BX), Z1
 	VPTESTMD     Z1, Z1, K1
 	CMPQ         AX, $0x01
-	JLT          done306
+	JLT          done320
 
-loop305:
+loop319:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6117,9 +6305,9 @@ loop305:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done308
+	JLT  done322
 
-loop307:
+loop321:
 	VMOVUPS     (DX), Z1
 	VMOVUPS     64(DX), Z2
 	VMOVUPS     (BX), Z3
@@ -6132,13 +6320,13 @@ loop307:
 	SUBQ        $-128, BX
 	SUBQ        $0x20, SI
 	CMPQ        SI, $0x20
-	JGE         loop307
+	JGE         loop321
 
-done308:
+done322:
 	CMPQ SI, $0x10
-	JLT  done310
+	JLT  done324
 
-loop309:
+loop323:
 	VMOVUPS     (DX), Z1
 	VMOVUPS     (BX), Z2
 	VFMADD231PS Z0, Z2, Z1
@@ -6147,27 +6335,27 @@ loop309:
 	SUBQ        $-64, BX
 	SUBQ        $0x10, SI
 	CMPQ        SI, $0x10
-	JGE         loop309
+	JGE         loop323
 
-done310:
+done324:
 	TESTQ       SI, SI
-	JEQ         done311
+	JEQ         done325
 	VMOVUPS.Z   (DX), K1, Z1
 	VMOVUPS.Z   (BX), K1, Z2
 	VFMADD231PS Z0, Z2, Z1
 	VMOVUPS     Z1, K1, (DX)
 
-done311:
+done325:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop305
+	JGE  loop319
 
-done306:
+done320:
 	VZEROUPPER
 	RET
 
-constants303:
-	JMP start304
+constants317:
+	JMP start318
 
 // func productVector(dst *byte, a *byte, b *byte)
 // Requires: AVX, AVX512F
@@ -6201,10 +6389,10 @@ TEXT ·productVector(SB), NOSPLIT, $48-24
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512312
-	JMP  constants313
+	JEQ  avx512326
+	JMP  constants327
 
-start314:
+start328:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -6212,9 +6400,9 @@ start314:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done316
+	JLT     done330
 
-loop315:
+loop329:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6229,9 +6417,9 @@ loop315:
 	MOVQ DI, 32(SP)
 	MOVQ CX, DI
 	CMPQ DI, $0x10
-	JLT  done318
+	JLT  done332
 
-loop317:
+loop331:
 	VMOVUPS (BX), Y1
 	VMOVUPS 32(BX), Y2
 	VMOVUPS (SI), Y3
@@ -6245,13 +6433,13 @@ loop317:
 	SUBQ    $-64, SI
 	SUBQ    $0x10, DI
 	CMPQ    DI, $0x10
-	JGE     loop317
+	JGE     loop331
 
-done318:
+done332:
 	CMPQ DI, $0x08
-	JLT  done320
+	JLT  done334
 
-loop319:
+loop333:
 	VMOVUPS (BX), Y1
 	VMOVUPS (SI), Y2
 	VMULPS  Y2, Y1, Y1
@@ -6261,32 +6449,32 @@ loop319:
 	SUBQ    $-32, SI
 	SUBQ    $0x08, DI
 	CMPQ    DI, $0x08
-	JGE     loop319
+	JGE     loop333
 
-done320:
+done334:
 	TESTQ      DI, DI
-	JEQ        done321
+	JEQ        done335
 	VMASKMOVPS (BX), Y0, Y1
 	VMASKMOVPS (SI), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)
 
-done321:
+done335:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop315
+	JGE  loop329
 
-done316:
+done330:
 	VZEROUPPER
 	RET
 
-constants313:
-	JMP start314
+constants327:
+	JMP start328
 
-avx512312:
-	JMP constants322
+avx512326:
+	JMP constants336
 
-start323:
+start337:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -6295,9 +6483,9 @@ start323:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done325
+	JLT      done339
 
-loop324:
+loop338:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6312,9 +6500,9 @@ loop324:
 	MOVQ DI, 32(SP)
 	MOVQ CX, DI
 	CMPQ DI, $0x20
-	JLT  done327
+	JLT  done341
 
-loop326:
+loop340:
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z1
 	VMOVUPS (SI), Z2
@@ -6328,13 +6516,13 @@ loop326:
 	SUBQ    $-128, SI
 	SUBQ    $0x20, DI
 	CMPQ    DI, $0x20
-	JGE     loop326
+	JGE     loop340
 
-done327:
+done341:
 	CMPQ DI, $0x10
-	JLT  done329
+	JLT  done343
 
-loop328:
+loop342:
 	VMOVUPS (BX), Z0
 	VMOVUPS (SI), Z1
 	VMULPS  Z1, Z0, Z0
@@ -6344,27 +6532,27 @@ loop328:
 	SUBQ    $-64, SI
 	SUBQ    $0x10, DI
 	CMPQ    DI, $0x10
-	JGE     loop328
+	JGE     loop342
 
-done329:
+done343:
 	TESTQ     DI, DI
-	JEQ       done330
+	JEQ       done344
 	VMOVUPS.Z (BX), K1, Z0
 	VMOVUPS.Z (SI), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)
 
-done330:
+done344:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop324
+	JGE  loop338
 
-done325:
+done339:
 	VZEROUPPER
 	RET
 
-constants322:
-	JMP start323
+constants336:
+	JMP start337
 
 // func addProductVector(dst *byte, a *byte, b *byte)
 // Requires: AVX, AVX512F, FMA3
@@ -6398,10 +6586,10 @@ TEXT ·addProductVector(SB), NOSPLIT, $48-24
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512331
-	JMP  constants332
+	JEQ  avx512345
+	JMP  constants346
 
-start333:
+start347:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -6409,9 +6597,9 @@ start333:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done335
+	JLT     done349
 
-loop334:
+loop348:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6426,9 +6614,9 @@ loop334:
 	MOVQ DI, 32(SP)
 	MOVQ CX, DI
 	CMPQ DI, $0x10
-	JLT  done337
+	JLT  done351
 
-loop336:
+loop350:
 	VMOVUPS     (DX), Y1
 	VMOVUPS     32(DX), Y2
 	VMOVUPS     (BX), Y3
@@ -6444,13 +6632,13 @@ loop336:
 	SUBQ        $-64, SI
 	SUBQ        $0x10, DI
 	CMPQ        DI, $0x10
-	JGE         loop336
+	JGE         loop350
 
-done337:
+done351:
 	CMPQ DI, $0x08
-	JLT  done339
+	JLT  done353
 
-loop338:
+loop352:
 	VMOVUPS     (DX), Y1
 	VMOVUPS     (BX), Y2
 	VMOVUPS     (SI), Y3
@@ -6461,33 +6649,33 @@ loop338:
 	SUBQ        $-32, SI
 	SUBQ        $0x08, DI
 	CMPQ        DI, $0x08
-	JGE         loop338
+	JGE         loop352
 
-done339:
+done353:
 	TESTQ       DI, DI
-	JEQ         done340
+	JEQ         done354
 	VMASKMOVPS  (DX), Y0, Y1
 	VMASKMOVPS  (BX), Y0, Y2
 	VMASKMOVPS  (SI), Y0, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (DX)
 
-done340:
+done354:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop334
+	JGE  loop348
 
-done335:
+done349:
 	VZEROUPPER
 	RET
 
-constants332:
-	JMP start333
+constants346:
+	JMP start347
 
-avx512331:
-	JMP constants341
+avx512345:
+	JMP constants355
 
-start342:
+start356:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -6496,9 +6684,9 @@ start342:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done344
+	JLT      done358
 
-loop343:
+loop357:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6513,9 +6701,9 @@ loop343:
 	MOVQ DI, 32(SP)
 	MOVQ CX, DI
 	CMPQ DI, $0x20
-	JLT  done346
+	JLT  done360
 
-loop345:
+loop359:
 	VMOVUPS     (DX), Z0
 	VMOVUPS     64(DX), Z1
 	VMOVUPS     (BX), Z2
@@ -6531,13 +6719,13 @@ loop345:
 	SUBQ        $-128, SI
 	SUBQ        $0x20, DI
 	CMPQ        DI, $0x20
-	JGE         loop345
+	JGE         loop359
 
-done346:
+done360:
 	CMPQ DI, $0x10
-	JLT  done348
+	JLT  done362
 
-loop347:
+loop361:
 	VMOVUPS     (DX), Z0
 	VMOVUPS     (BX), Z1
 	VMOVUPS     (SI), Z2
@@ -6548,28 +6736,28 @@ loop347:
 	SUBQ        $-64, SI
 	SUBQ        $0x10, DI
 	CMPQ        DI, $0x10
-	JGE         loop347
+	JGE         loop361
 
-done348:
+done362:
 	TESTQ       DI, DI
-	JEQ         done349
+	JEQ         done363
 	VMOVUPS.Z   (DX), K1, Z0
 	VMOVUPS.Z   (BX), K1, Z1
 	VMOVUPS.Z   (SI), K1, Z2
 	VFMADD231PS Z2, Z1, Z0
 	VMOVUPS     Z0, K1, (DX)
 
-done349:
+done363:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop343
+	JGE  loop357
 
-done344:
+done358:
 	VZEROUPPER
 	RET
 
-constants341:
-	JMP start342
+constants355:
+	JMP start356
 
 // func pairVector(dst *byte, low *byte, high *byte, unit float32)
 // Requires: AVX, AVX2, AVX512F
@@ -6603,10 +6791,10 @@ TEXT ·pairVector(SB), NOSPLIT, $48-28
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512350
-	JMP  constants351
+	JEQ  avx512364
+	JMP  constants365
 
-start352:
+start366:
 	VBROADCASTSS unit+24(FP), Y0
 	MOVQ         CX, DX
 	ANDQ         $0x07, DX
@@ -6615,9 +6803,9 @@ start352:
 	SUBQ         DX, BX
 	VMOVUPS      64(BX), Y1
 	CMPQ         AX, $0x01
-	JLT          done354
+	JLT          done368
 
-loop353:
+loop367:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6632,9 +6820,9 @@ loop353:
 	MOVQ DI, 32(SP)
 	MOVQ CX, DI
 	CMPQ DI, $0x10
-	JLT  done356
+	JLT  done370
 
-loop355:
+loop369:
 	VMOVUPS   (BX), Y2
 	VMOVUPS   32(BX), Y3
 	VMULPS    Y0, Y2, Y2
@@ -6662,13 +6850,13 @@ loop355:
 	SUBQ      $-64, SI
 	SUBQ      $0x10, DI
 	CMPQ      DI, $0x10
-	JGE       loop355
+	JGE       loop369
 
-done356:
+done370:
 	CMPQ DI, $0x08
-	JLT  done358
+	JLT  done372
 
-loop357:
+loop371:
 	VMOVUPS   (BX), Y2
 	VMULPS    Y0, Y2, Y2
 	VCVTPS2DQ Y2, Y2
@@ -6685,11 +6873,11 @@ loop357:
 	SUBQ      $-32, SI
 	SUBQ      $0x08, DI
 	CMPQ      DI, $0x08
-	JGE       loop357
+	JGE       loop371
 
-done358:
+done372:
 	TESTQ      DI, DI
-	JEQ        done359
+	JEQ        done373
 	VMASKMOVPS (BX), Y1, Y2
 	VMULPS     Y0, Y2, Y2
 	VCVTPS2DQ  Y2, Y2
@@ -6702,22 +6890,22 @@ done358:
 	VPADDD     Y3, Y2, Y2
 	VMASKMOVPS Y2, Y1, (DX)
 
-done359:
+done373:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop353
+	JGE  loop367
 
-done354:
+done368:
 	VZEROUPPER
 	RET
 
-constants351:
-	JMP start352
+constants365:
+	JMP start366
 
-avx512350:
-	JMP constants360
+avx512364:
+	JMP constants374
 
-start361:
+start375:
 	VBROADCASTSS unit+24(FP), Z0
 	MOVQ         CX, DX
 	ANDQ         $0x0f, DX
@@ -6727,9 +6915,9 @@ start361:
 	VMOVUPS      64(BX), Z1
 	VPTESTMD     Z1, Z1, K1
 	CMPQ         AX, $0x01
-	JLT          done363
+	JLT          done377
 
-loop362:
+loop376:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6744,9 +6932,9 @@ loop362:
 	MOVQ DI, 32(SP)
 	MOVQ CX, DI
 	CMPQ DI, $0x20
-	JLT  done365
+	JLT  done379
 
-loop364:
+loop378:
 	VMOVUPS   (BX), Z1
 	VMOVUPS   64(BX), Z2
 	VMULPS    Z0, Z1, Z1
@@ -6774,13 +6962,13 @@ loop364:
 	SUBQ      $-128, SI
 	SUBQ      $0x20, DI
 	CMPQ      DI, $0x20
-	JGE       loop364
+	JGE       loop378
 
-done365:
+done379:
 	CMPQ DI, $0x10
-	JLT  done367
+	JLT  done381
 
-loop366:
+loop380:
 	VMOVUPS   (BX), Z1
 	VMULPS    Z0, Z1, Z1
 	VCVTPS2DQ Z1, Z1
@@ -6797,11 +6985,11 @@ loop366:
 	SUBQ      $-64, SI
 	SUBQ      $0x10, DI
 	CMPQ      DI, $0x10
-	JGE       loop366
+	JGE       loop380
 
-done367:
+done381:
 	TESTQ     DI, DI
-	JEQ       done368
+	JEQ       done382
 	VMOVUPS.Z (BX), K1, Z1
 	VMULPS    Z0, Z1, Z1
 	VCVTPS2DQ Z1, Z1
@@ -6814,17 +7002,17 @@ done367:
 	VPADDD    Z2, Z1, Z1
 	VMOVUPS   Z1, K1, (DX)
 
-done368:
+done382:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop362
+	JGE  loop376
 
-done363:
+done377:
 	VZEROUPPER
 	RET
 
-constants360:
-	JMP start361
+constants374:
+	JMP start375
 
 // func expVector(dst *byte, src *byte)
 // Requires: AVX, AVX2, AVX512F, FMA3
@@ -6851,10 +7039,10 @@ TEXT ·expVector(SB), NOSPLIT, $32-16
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512369
-	JMP  constants370
+	JEQ  avx512383
+	JMP  constants384
 
-start371:
+start385:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -6862,9 +7050,9 @@ start371:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done373
+	JLT     done387
 
-loop372:
+loop386:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6875,9 +7063,9 @@ loop372:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done375
+	JLT  done389
 
-loop374:
+loop388:
 	VMOVUPS      (BX), Y1
 	VMOVUPS      32(BX), Y2
 	VBROADCASTSS constant42b20000<>+0(SB), Y3
@@ -6932,13 +7120,13 @@ loop374:
 	SUBQ         $-64, BX
 	SUBQ         $0x10, SI
 	CMPQ         SI, $0x10
-	JGE          loop374
+	JGE          loop388
 
-done375:
+done389:
 	CMPQ SI, $0x08
-	JLT  done377
+	JLT  done391
 
-loop376:
+loop390:
 	VMOVUPS      (BX), Y1
 	VBROADCASTSS constant42b20000<>+0(SB), Y2
 	VBROADCASTSS constantc2b00000<>+0(SB), Y3
@@ -6975,11 +7163,11 @@ loop376:
 	SUBQ         $-32, BX
 	SUBQ         $0x08, SI
 	CMPQ         SI, $0x08
-	JGE          loop376
+	JGE          loop390
 
-done377:
+done391:
 	TESTQ        SI, SI
-	JEQ          done378
+	JEQ          done392
 	VMASKMOVPS   (BX), Y0, Y1
 	VBROADCASTSS constant42b20000<>+0(SB), Y2
 	VBROADCASTSS constantc2b00000<>+0(SB), Y3
@@ -7013,22 +7201,22 @@ done377:
 	VMULPS       Y1, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (DX)
 
-done378:
+done392:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop372
+	JGE  loop386
 
-done373:
+done387:
 	VZEROUPPER
 	RET
 
-constants370:
-	JMP start371
+constants384:
+	JMP start385
 
-avx512369:
-	JMP constants379
+avx512383:
+	JMP constants393
 
-start380:
+start394:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -7037,9 +7225,9 @@ start380:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done382
+	JLT      done396
 
-loop381:
+loop395:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -7050,9 +7238,9 @@ loop381:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done384
+	JLT  done398
 
-loop383:
+loop397:
 	VMOVUPS     (BX), Z0
 	VMOVUPS     64(BX), Z13
 	VMAXPS      Z0, Z2, Z0
@@ -7093,13 +7281,13 @@ loop383:
 	SUBQ        $-128, BX
 	SUBQ        $0x20, SI
 	CMPQ        SI, $0x20
-	JGE         loop383
+	JGE         loop397
 
-done384:
+done398:
 	CMPQ SI, $0x10
-	JLT  done386
+	JLT  done400
 
-loop385:
+loop399:
 	VMOVUPS     (BX), Z0
 	VMAXPS      Z0, Z2, Z0
 	VMINPS      Z0, Z1, Z0
@@ -7122,11 +7310,11 @@ loop385:
 	SUBQ        $-64, BX
 	SUBQ        $0x10, SI
 	CMPQ        SI, $0x10
-	JGE         loop385
+	JGE         loop399
 
-done386:
+done400:
 	TESTQ       SI, SI
-	JEQ         done387
+	JEQ         done401
 	VMOVUPS.Z   (BX), K1, Z0
 	VMAXPS      Z0, Z2, Z0
 	VMINPS      Z0, Z1, Z0
@@ -7146,16 +7334,16 @@ done386:
 	VMULPS      Z0, Z14, Z0
 	VMOVUPS     Z0, K1, (DX)
 
-done387:
+done401:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop381
+	JGE  loop395
 
-done382:
+done396:
 	VZEROUPPER
 	RET
 
-constants379:
+constants393:
 	VBROADCASTSS constantc2b00000<>+0(SB), Z2
 	VBROADCASTSS constantbf318000<>+0(SB), Z5
 	VBROADCASTSS constant395e8083<>+0(SB), Z6
@@ -7168,7 +7356,7 @@ constants379:
 	VBROADCASTSS constant3fb8aa3b<>+0(SB), Z3
 	VBROADCASTSS constant42b20000<>+0(SB), Z1
 	VBROADCASTSS constant4b40007f<>+0(SB), Z4
-	JMP          start380
+	JMP          start394
 
 DATA constant42b20000<>+0(SB)/4, $0x42b20000
 GLOBL constant42b20000<>(SB), RODATA|NOPTR, $4
@@ -7203,9 +7391,6 @@ GLOBL constant3e2aaaab<>(SB), RODATA|NOPTR, $4
 DATA constant3f000000<>+0(SB)/4, $0x3f000000
 GLOBL constant3f000000<>(SB), RODATA|NOPTR, $4
 
-DATA constant3f800000<>+0(SB)/4, $0x3f800000
-GLOBL constant3f800000<>(SB), RODATA|NOPTR, $4
-
 // func tanhVector(dst *byte, src *byte)
 // Requires: AVX, AVX512F, FMA3
 TEXT ·tanhVector(SB), NOSPLIT, $32-16
@@ -7231,10 +7416,10 @@ TEXT ·tanhVector(SB), NOSPLIT, $32-16
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512388
-	JMP  constants389
+	JEQ  avx512402
+	JMP  constants403
 
-start390:
+start404:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -7242,9 +7427,9 @@ start390:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done392
+	JLT     done406
 
-loop391:
+loop405:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -7255,9 +7440,9 @@ loop391:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done394
+	JLT  done408
 
-loop393:
+loop407:
 	VMOVUPS      (BX), Y1
 	VMOVUPS      32(BX), Y2
 	VBROADCASTSS constant40e00000<>+0(SB), Y3
@@ -7299,13 +7484,13 @@ loop393:
 	SUBQ         $-64, BX
 	SUBQ         $0x10, SI
 	CMPQ         SI, $0x10
-	JGE          loop393
+	JGE          loop407
 
-done394:
+done408:
 	CMPQ SI, $0x08
-	JLT  done396
+	JLT  done410
 
-loop395:
+loop409:
 	VMOVUPS      (BX), Y1
 	VBROADCASTSS constant40e00000<>+0(SB), Y2
 	VBROADCASTSS constantc0e00000<>+0(SB), Y3
@@ -7333,11 +7518,11 @@ loop395:
 	SUBQ         $-32, BX
 	SUBQ         $0x08, SI
 	CMPQ         SI, $0x08
-	JGE          loop395
+	JGE          loop409
 
-done396:
+done410:
 	TESTQ        SI, SI
-	JEQ          done397
+	JEQ          done411
 	VMASKMOVPS   (BX), Y0, Y1
 	VBROADCASTSS constant40e00000<>+0(SB), Y2
 	VBROADCASTSS constantc0e00000<>+0(SB), Y3
@@ -7362,22 +7547,22 @@ done396:
 	VMULPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)
 
-done397:
+done411:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop391
+	JGE  loop405
 
-done392:
+done406:
 	VZEROUPPER
 	RET
 
-constants389:
-	JMP start390
+constants403:
+	JMP start404
 
-avx512388:
-	JMP constants398
+avx512402:
+	JMP constants412
 
-start399:
+start413:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -7386,9 +7571,9 @@ start399:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done401
+	JLT      done415
 
-loop400:
+loop414:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -7399,9 +7584,9 @@ loop400:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done403
+	JLT  done417
 
-loop402:
+loop416:
 	VMOVUPS     (BX), Z0
 	VMOVUPS     64(BX), Z10
 	VMAXPS      Z0, Z2, Z0
@@ -7434,13 +7619,13 @@ loop402:
 	SUBQ        $-128, BX
 	SUBQ        $0x20, SI
 	CMPQ        SI, $0x20
-	JGE         loop402
+	JGE         loop416
 
-done403:
+done417:
 	CMPQ SI, $0x10
-	JLT  done405
+	JLT  done419
 
-loop404:
+loop418:
 	VMOVUPS     (BX), Z0
 	VMAXPS      Z0, Z2, Z0
 	VMINPS      Z0, Z1, Z0
@@ -7459,11 +7644,11 @@ loop404:
 	SUBQ        $-64, BX
 	SUBQ        $0x10, SI
 	CMPQ        SI, $0x10
-	JGE         loop404
+	JGE         loop418
 
-done405:
+done419:
 	TESTQ       SI, SI
-	JEQ         done406
+	JEQ         done420
 	VMOVUPS.Z   (BX), K1, Z0
 	VMAXPS      Z0, Z2, Z0
 	VMINPS      Z0, Z1, Z0
@@ -7479,16 +7664,16 @@ done405:
 	VMULPS      Z9, Z0, Z0
 	VMOVUPS     Z0, K1, (DX)
 
-done406:
+done420:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop400
+	JGE  loop414
 
-done401:
+done415:
 	VZEROUPPER
 	RET
 
-constants398:
+constants412:
 	VBROADCASTSS constantc0e00000<>+0(SB), Z2
 	VBROADCASTSS constant3ce34c46<>+0(SB), Z9
 	VBROADCASTSS constant40e00000<>+0(SB), Z1
@@ -7498,7 +7683,7 @@ constants398:
 	VBROADCASTSS constant45d91c9b<>+0(SB), Z8
 	VBROADCASTSS constant46f10a15<>+0(SB), Z4
 	VBROADCASTSS constant4874870c<>+0(SB), Z5
-	JMP          start399
+	JMP          start413
 
 DATA constant40e00000<>+0(SB)/4, $0x40e00000
 GLOBL constant40e00000<>(SB), RODATA|NOPTR, $4
@@ -7552,10 +7737,10 @@ TEXT ·sigmoidVector(SB), NOSPLIT, $32-16
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512407
-	JMP  constants408
+	JEQ  avx512421
+	JMP  constants422
 
-start409:
+start423:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -7563,9 +7748,9 @@ start409:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done411
+	JLT     done425
 
-loop410:
+loop424:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -7576,9 +7761,9 @@ loop410:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done413
+	JLT  done427
 
-loop412:
+loop426:
 	VMOVUPS      (BX), Y1
 	VMOVUPS      32(BX), Y2
 	VBROADCASTSS constant41600000<>+0(SB), Y3
@@ -7621,13 +7806,13 @@ loop412:
 	SUBQ         $-64, BX
 	SUBQ         $0x10, SI
 	CMPQ         SI, $0x10
-	JGE          loop412
+	JGE          loop426
 
-done413:
+done427:
 	CMPQ SI, $0x08
-	JLT  done415
+	JLT  done429
 
-loop414:
+loop428:
 	VMOVUPS      (BX), Y1
 	VBROADCASTSS constant41600000<>+0(SB), Y2
 	VBROADCASTSS constantc1600000<>+0(SB), Y3
@@ -7656,11 +7841,11 @@ loop414:
 	SUBQ         $-32, BX
 	SUBQ         $0x08, SI
 	CMPQ         SI, $0x08
-	JGE          loop414
+	JGE          loop428
 
-done415:
+done429:
 	TESTQ        SI, SI
-	JEQ          done416
+	JEQ          done430
 	VMASKMOVPS   (BX), Y0, Y1
 	VBROADCASTSS constant41600000<>+0(SB), Y2
 	VBROADCASTSS constantc1600000<>+0(SB), Y3
@@ -7686,22 +7871,22 @@ done415:
 	VFMADD213PS  Y3, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)
 
-done416:
+done430:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop410
+	JGE  loop424
 
-done411:
+done425:
 	VZEROUPPER
 	RET
 
-constants408:
-	JMP start409
+constants422:
+	JMP start423
 
-avx512407:
-	JMP constants417
+avx512421:
+	JMP constants431
 
-start418:
+start432:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -7710,9 +7895,9 @@ start418:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done420
+	JLT      done434
 
-loop419:
+loop433:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -7723,9 +7908,9 @@ loop419:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done422
+	JLT  done436
 
-loop421:
+loop435:
 	VMOVUPS     (BX), Z0
 	VMOVUPS     64(BX), Z11
 	VMAXPS      Z0, Z2, Z0
@@ -7758,13 +7943,13 @@ loop421:
 	SUBQ        $-128, BX
 	SUBQ        $0x20, SI
 	CMPQ        SI, $0x20
-	JGE         loop421
+	JGE         loop435
 
-done422:
+done436:
 	CMPQ SI, $0x10
-	JLT  done424
+	JLT  done438
 
-loop423:
+loop437:
 	VMOVUPS     (BX), Z0
 	VMAXPS      Z0, Z2, Z0
 	VMINPS      Z0, Z1, Z0
@@ -7783,11 +7968,11 @@ loop423:
 	SUBQ        $-64, BX
 	SUBQ        $0x10, SI
 	CMPQ        SI, $0x10
-	JGE         loop423
+	JGE         loop437
 
-done424:
+done438:
 	TESTQ       SI, SI
-	JEQ         done425
+	JEQ         done439
 	VMOVUPS.Z   (BX), K1, Z0
 	VMAXPS      Z0, Z2, Z0
 	VMINPS      Z0, Z1, Z0
@@ -7803,16 +7988,16 @@ done424:
 	VFMADD213PS Z10, Z9, Z0
 	VMOVUPS     Z0, K1, (DX)
 
-done425:
+done439:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop419
+	JGE  loop433
 
-done420:
+done434:
 	VZEROUPPER
 	RET
 
-constants417:
+constants431:
 	VBROADCASTSS constantc1600000<>+0(SB), Z2
 	VBROADCASTSS constant3be34c46<>+0(SB), Z9
 	VBROADCASTSS constant3f000000<>+0(SB), Z10
@@ -7823,7 +8008,7 @@ constants417:
 	VBROADCASTSS constant48d91c9b<>+0(SB), Z8
 	VBROADCASTSS constant48f10a15<>+0(SB), Z4
 	VBROADCASTSS constant4b74870c<>+0(SB), Z5
-	JMP          start418
+	JMP          start432
 
 DATA constant41600000<>+0(SB)/4, $0x41600000
 GLOBL constant41600000<>(SB), RODATA|NOPTR, $4
@@ -7877,10 +8062,10 @@ TEXT ·reluVector(SB), NOSPLIT, $32-16
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512426
-	JMP  constants427
+	JEQ  avx512440
+	JMP  constants441
 
-start428:
+start442:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -7888,9 +8073,9 @@ start428:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done430
+	JLT     done444
 
-loop429:
+loop443:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -7901,9 +8086,9 @@ loop429:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done432
+	JLT  done446
 
-loop431:
+loop445:
 	VMOVUPS      (BX), Y1
 	VMOVUPS      32(BX), Y2
 	VBROADCASTSS constant00000000<>+0(SB), Y3
@@ -7915,13 +8100,13 @@ loop431:
 	SUBQ         $-64, BX
 	SUBQ         $0x10, SI
 	CMPQ         SI, $0x10
-	JGE          loop431
+	JGE          loop445
 
-done432:
+done446:
 	CMPQ SI, $0x08
-	JLT  done434
+	JLT  done448
 
-loop433:
+loop447:
 	VMOVUPS      (BX), Y1
 	VBROADCASTSS constant00000000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -7930,32 +8115,32 @@ loop433:
 	SUBQ         $-32, BX
 	SUBQ         $0x08, SI
 	CMPQ         SI, $0x08
-	JGE          loop433
+	JGE          loop447
 
-done434:
+done448:
 	TESTQ        SI, SI
-	JEQ          done435
+	JEQ          done449
 	VMASKMOVPS   (BX), Y0, Y1
 	VBROADCASTSS constant00000000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)
 
-done435:
+done449:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop429
+	JGE  loop443
 
-done430:
+done444:
 	VZEROUPPER
 	RET
 
-constants427:
-	JMP start428
+constants441:
+	JMP start442
 
-avx512426:
-	JMP constants436
+avx512440:
+	JMP constants450
 
-start437:
+start451:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -7964,9 +8149,9 @@ start437:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done439
+	JLT      done453
 
-loop438:
+loop452:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -7977,9 +8162,9 @@ loop438:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done441
+	JLT  done455
 
-loop440:
+loop454:
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z2
 	VMAXPS  Z0, Z1, Z0
@@ -7990,13 +8175,13 @@ loop440:
 	SUBQ    $-128, BX
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     loop440
+	JGE     loop454
 
-done441:
+done455:
 	CMPQ SI, $0x10
-	JLT  done443
+	JLT  done457
 
-loop442:
+loop456:
 	VMOVUPS (BX), Z0
 	VMAXPS  Z0, Z1, Z0
 	VMOVUPS Z0, (DX)
@@ -8004,27 +8189,27 @@ loop442:
 	SUBQ    $-64, BX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     loop442
+	JGE     loop456
 
-done443:
+done457:
 	TESTQ     SI, SI
-	JEQ       done444
+	JEQ       done458
 	VMOVUPS.Z (BX), K1, Z0
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)
 
-done444:
+done458:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop438
+	JGE  loop452
 
-done439:
+done453:
 	VZEROUPPER
 	RET
 
-constants436:
+constants450:
 	VBROADCASTSS constant00000000<>+0(SB), Z1
-	JMP          start437
+	JMP          start451
 
 // func tanhGradientVector(grad *byte, output *byte)
 // Requires: AVX, AVX512F
@@ -8051,10 +8236,10 @@ TEXT ·tanhGradientVector(SB), NOSPLIT, $32-16
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512445
-	JMP  constants446
+	JEQ  avx512459
+	JMP  constants460
 
-start447:
+start461:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -8062,9 +8247,9 @@ start447:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done449
+	JLT     done463
 
-loop448:
+loop462:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -8075,9 +8260,9 @@ loop448:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done451
+	JLT  done465
 
-loop450:
+loop464:
 	VMOVUPS (DX), Y1
 	VMOVUPS 32(DX), Y2
 	VMOVUPS (BX), Y3
@@ -8094,13 +8279,13 @@ loop450:
 	SUBQ    $-64, BX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     loop450
+	JGE     loop464
 
-done451:
+done465:
 	CMPQ SI, $0x08
-	JLT  done453
+	JLT  done467
 
-loop452:
+loop466:
 	VMOVUPS (DX), Y1
 	VMOVUPS (BX), Y2
 	VMULPS  Y2, Y2, Y2
@@ -8111,11 +8296,11 @@ loop452:
 	SUBQ    $-32, BX
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     loop452
+	JGE     loop466
 
-done453:
+done467:
 	TESTQ      SI, SI
-	JEQ        done454
+	JEQ        done468
 	VMASKMOVPS (DX), Y0, Y1
 	VMASKMOVPS (BX), Y0, Y2
 	VMULPS     Y2, Y2, Y2
@@ -8123,22 +8308,22 @@ done453:
 	VSUBPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)
 
-done454:
+done468:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop448
+	JGE  loop462
 
-done449:
+done463:
 	VZEROUPPER
 	RET
 
-constants446:
-	JMP start447
+constants460:
+	JMP start461
 
-avx512445:
-	JMP constants455
+avx512459:
+	JMP constants469
 
-start456:
+start470:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -8147,9 +8332,9 @@ start456:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done458
+	JLT      done472
 
-loop457:
+loop471:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -8160,9 +8345,9 @@ loop457:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done460
+	JLT  done474
 
-loop459:
+loop473:
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS (BX), Z2
@@ -8179,13 +8364,13 @@ loop459:
 	SUBQ    $-128, BX
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     loop459
+	JGE     loop473
 
-done460:
+done474:
 	CMPQ SI, $0x10
-	JLT  done462
+	JLT  done476
 
-loop461:
+loop475:
 	VMOVUPS (DX), Z0
 	VMOVUPS (BX), Z1
 	VMULPS  Z1, Z1, Z1
@@ -8196,11 +8381,11 @@ loop461:
 	SUBQ    $-64, BX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     loop461
+	JGE     loop475
 
-done462:
+done476:
 	TESTQ     SI, SI
-	JEQ       done463
+	JEQ       done477
 	VMOVUPS.Z (DX), K1, Z0
 	VMOVUPS.Z (BX), K1, Z1
 	VMULPS    Z1, Z1, Z1
@@ -8208,17 +8393,17 @@ done462:
 	VSUBPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)
 
-done463:
+done477:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop457
+	JGE  loop471
 
-done458:
+done472:
 	VZEROUPPER
 	RET
 
-constants455:
-	JMP start456
+constants469:
+	JMP start470
 
 // func sigmoidGradientVector(grad *byte, output *byte)
 // Requires: AVX, AVX512F
@@ -8245,10 +8430,10 @@ TEXT ·sigmoidGradientVector(SB), NOSPLIT, $32-16
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512464
-	JMP  constants465
+	JEQ  avx512478
+	JMP  constants479
 
-start466:
+start480:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -8256,9 +8441,9 @@ start466:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done468
+	JLT     done482
 
-loop467:
+loop481:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -8269,9 +8454,9 @@ loop467:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done470
+	JLT  done484
 
-loop469:
+loop483:
 	VMOVUPS (DX), Y1
 	VMOVUPS 32(DX), Y2
 	VMOVUPS (BX), Y3
@@ -8288,13 +8473,13 @@ loop469:
 	SUBQ    $-64, BX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     loop469
+	JGE     loop483
 
-done470:
+done484:
 	CMPQ SI, $0x08
-	JLT  done472
+	JLT  done486
 
-loop471:
+loop485:
 	VMOVUPS (DX), Y1
 	VMOVUPS (BX), Y2
 	VMULPS  Y2, Y2, Y3
@@ -8305,11 +8490,11 @@ loop471:
 	SUBQ    $-32, BX
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     loop471
+	JGE     loop485
 
-done472:
+done486:
 	TESTQ      SI, SI
-	JEQ        done473
+	JEQ        done487
 	VMASKMOVPS (DX), Y0, Y1
 	VMASKMOVPS (BX), Y0, Y2
 	VMULPS     Y2, Y2, Y3
@@ -8317,22 +8502,22 @@ done472:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)
 
-done473:
+done487:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop467
+	JGE  loop481
 
-done468:
+done482:
 	VZEROUPPER
 	RET
 
-constants465:
-	JMP start466
+constants479:
+	JMP start480
 
-avx512464:
-	JMP constants474
+avx512478:
+	JMP constants488
 
-start475:
+start489:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -8341,9 +8526,9 @@ start475:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done477
+	JLT      done491
 
-loop476:
+loop490:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -8354,9 +8539,9 @@ loop476:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done479
+	JLT  done493
 
-loop478:
+loop492:
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS (BX), Z2
@@ -8373,13 +8558,13 @@ loop478:
 	SUBQ    $-128, BX
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     loop478
+	JGE     loop492
 
-done479:
+done493:
 	CMPQ SI, $0x10
-	JLT  done481
+	JLT  done495
 
-loop480:
+loop494:
 	VMOVUPS (DX), Z0
 	VMOVUPS (BX), Z1
 	VMULPS  Z1, Z1, Z2
@@ -8390,11 +8575,11 @@ loop480:
 	SUBQ    $-64, BX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     loop480
+	JGE     loop494
 
-done481:
+done495:
 	TESTQ     SI, SI
-	JEQ       done482
+	JEQ       done496
 	VMOVUPS.Z (DX), K1, Z0
 	VMOVUPS.Z (BX), K1, Z1
 	VMULPS    Z1, Z1, Z2
@@ -8402,17 +8587,17 @@ done481:
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)
 
-done482:
+done496:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop476
+	JGE  loop490
 
-done477:
+done491:
 	VZEROUPPER
 	RET
 
-constants474:
-	JMP start475
+constants488:
+	JMP start489
 
 // func reluGradientVector(grad *byte, output *byte)
 // Requires: AVX, AVX512F
@@ -8439,10 +8624,10 @@ TEXT ·reluGradientVector(SB), NOSPLIT, $32-16
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512483
-	JMP  constants484
+	JEQ  avx512497
+	JMP  constants498
 
-start485:
+start499:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -8450,9 +8635,9 @@ start485:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done487
+	JLT     done501
 
-loop486:
+loop500:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -8463,9 +8648,9 @@ loop486:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done489
+	JLT  done503
 
-loop488:
+loop502:
 	VMOVUPS      (DX), Y1
 	VMOVUPS      32(DX), Y2
 	VMOVUPS      (BX), Y3
@@ -8481,13 +8666,13 @@ loop488:
 	SUBQ         $-64, BX
 	SUBQ         $0x10, SI
 	CMPQ         SI, $0x10
-	JGE          loop488
+	JGE          loop502
 
-done489:
+done503:
 	CMPQ SI, $0x08
-	JLT  done491
+	JLT  done505
 
-loop490:
+loop504:
 	VMOVUPS      (DX), Y1
 	VMOVUPS      (BX), Y2
 	VBROADCASTSS constant00000000<>+0(SB), Y3
@@ -8498,11 +8683,11 @@ loop490:
 	SUBQ         $-32, BX
 	SUBQ         $0x08, SI
 	CMPQ         SI, $0x08
-	JGE          loop490
+	JGE          loop504
 
-done491:
+done505:
 	TESTQ        SI, SI
-	JEQ          done492
+	JEQ          done506
 	VMASKMOVPS   (DX), Y0, Y1
 	VMASKMOVPS   (BX), Y0, Y2
 	VBROADCASTSS constant00000000<>+0(SB), Y3
@@ -8510,22 +8695,22 @@ done491:
 	VANDPS       Y1, Y2, Y2
 	VMASKMOVPS   Y2, Y0, (DX)
 
-done492:
+done506:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop486
+	JGE  loop500
 
-done487:
+done501:
 	VZEROUPPER
 	RET
 
-constants484:
-	JMP start485
+constants498:
+	JMP start499
 
-avx512483:
-	JMP constants493
+avx512497:
+	JMP constants507
 
-start494:
+start508:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -8534,9 +8719,9 @@ start494:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done496
+	JLT      done510
 
-loop495:
+loop509:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -8547,9 +8732,9 @@ loop495:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done498
+	JLT  done512
 
-loop497:
+loop511:
 	VMOVUPS   (DX), Z0
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   (BX), Z3
@@ -8564,13 +8749,13 @@ loop497:
 	SUBQ      $-128, BX
 	SUBQ      $0x20, SI
 	CMPQ      SI, $0x20
-	JGE       loop497
+	JGE       loop511
 
-done498:
+done512:
 	CMPQ SI, $0x10
-	JLT  done500
+	JLT  done514
 
-loop499:
+loop513:
 	VMOVUPS   (DX), Z0
 	VMOVUPS   (BX), Z2
 	VCMPPS    $0x1e, Z1, Z2, K2
@@ -8580,29 +8765,29 @@ loop499:
 	SUBQ      $-64, BX
 	SUBQ      $0x10, SI
 	CMPQ      SI, $0x10
-	JGE       loop499
+	JGE       loop513
 
-done500:
+done514:
 	TESTQ     SI, SI
-	JEQ       done501
+	JEQ       done515
 	VMOVUPS.Z (DX), K1, Z0
 	VMOVUPS.Z (BX), K1, Z2
 	VCMPPS    $0x1e, Z1, Z2, K2
 	VMOVAPS.Z Z0, K2, Z0
 	VMOVUPS   Z0, K1, (DX)
 
-done501:
+done515:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop495
+	JGE  loop509
 
-done496:
+done510:
 	VZEROUPPER
 	RET
 
-constants493:
+constants507:
 	VBROADCASTSS constant00000000<>+0(SB), Z1
-	JMP          start494
+	JMP          start508
 
 // func gruGatesVector(state *byte, gates *byte, input *byte)
 // Requires: AVX, AVX512F, CMOV, FMA3
@@ -8642,10 +8827,10 @@ TEXT ·gruGatesVector(SB), NOSPLIT, $64-24
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), BX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512502
-	JMP  constants503
+	JEQ  avx512516
+	JMP  constants517
 
-start504:
+start518:
 	MOVQ    CX, BX
 	ANDQ    $0x07, BX
 	LEAQ    masks<>+0(SB), SI
@@ -8653,9 +8838,9 @@ start504:
 	SUBQ    BX, SI
 	VMOVUPS 64(SI), Y0
 	CMPQ    AX, $0x01
-	JLT     done506
+	JLT     done520
 
-loop505:
+loop519:
 	MOVQ    (SP), BX
 	MOVQ    8(SP), SI
 	ADDQ    BX, SI
@@ -8674,9 +8859,9 @@ loop505:
 	CMOVQLT 56(SP), R8
 	MOVQ    CX, DI
 	CMPQ    DI, $0x10
-	JLT     done508
+	JLT     done522
 
-loop507:
+loop521:
 	VMOVUPS      (R8), Y1
 	VMOVUPS      32(R8), Y2
 	VMOVUPS      (SI), Y3
@@ -8766,13 +8951,13 @@ loop507:
 	SUBQ         $-64, R8
 	SUBQ         $0x10, DI
 	CMPQ         DI, $0x10
-	JGE          loop507
+	JGE          loop521
 
-done508:
+done522:
 	CMPQ DI, $0x08
-	JLT  done510
+	JLT  done524
 
-loop509:
+loop523:
 	VMOVUPS      (R8), Y1
 	VMOVUPS      (SI), Y2
 	VADDPS       Y2, Y1, Y1
@@ -8830,11 +9015,11 @@ loop509:
 	SUBQ         $-32, R8
 	SUBQ         $0x08, DI
 	CMPQ         DI, $0x08
-	JGE          loop509
+	JGE          loop523
 
-done510:
+done524:
 	TESTQ        DI, DI
-	JEQ          done511
+	JEQ          done525
 	VMASKMOVPS   (R8), Y0, Y1
 	VMASKMOVPS   (SI), Y0, Y2
 	VADDPS       Y2, Y1, Y1
@@ -8888,22 +9073,22 @@ done510:
 	VFMADD213PS  Y3, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (SI)(DX*1)
 
-done511:
+done525:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop505
+	JGE  loop519
 
-done506:
+done520:
 	VZEROUPPER
 	RET
 
-constants503:
-	JMP start504
+constants517:
+	JMP start518
 
-avx512502:
-	JMP constants512
+avx512516:
+	JMP constants526
 
-start513:
+start527:
 	MOVQ     CX, BX
 	ANDQ     $0x0f, BX
 	LEAQ     masks<>+0(SB), SI
@@ -8912,9 +9097,9 @@ start513:
 	VMOVUPS  64(SI), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done515
+	JLT      done529
 
-loop514:
+loop528:
 	MOVQ    (SP), BX
 	MOVQ    8(SP), SI
 	ADDQ    BX, SI
@@ -8933,9 +9118,9 @@ loop514:
 	CMOVQLT 56(SP), R8
 	MOVQ    CX, DI
 	CMPQ    DI, $0x20
-	JLT     done517
+	JLT     done531
 
-loop516:
+loop530:
 	VMOVUPS     (R8), Z0
 	VMOVUPS     64(R8), Z11
 	VMOVUPS     (SI), Z12
@@ -9005,13 +9190,13 @@ loop516:
 	SUBQ        $-128, R8
 	SUBQ        $0x20, DI
 	CMPQ        DI, $0x20
-	JGE         loop516
+	JGE         loop530
 
-done517:
+done531:
 	CMPQ DI, $0x10
-	JLT  done519
+	JLT  done533
 
-loop518:
+loop532:
 	VMOVUPS     (R8), Z0
 	VMOVUPS     (SI), Z11
 	VADDPS      Z11, Z0, Z0
@@ -9049,11 +9234,11 @@ loop518:
 	SUBQ        $-64, R8
 	SUBQ        $0x10, DI
 	CMPQ        DI, $0x10
-	JGE         loop518
+	JGE         loop532
 
-done519:
+done533:
 	TESTQ       DI, DI
-	JEQ         done520
+	JEQ         done534
 	VMOVUPS.Z   (R8), K1, Z0
 	VMOVUPS.Z   (SI), K1, Z11
 	VADDPS      Z11, Z0, Z0
@@ -9087,16 +9272,16 @@ done519:
 	VFMADD213PS Z10, Z9, Z0
 	VMOVUPS     Z0, K1, (SI)(DX*1)
 
-done520:
+done534:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop514
+	JGE  loop528
 
-done515:
+done529:
 	VZEROUPPER
 	RET
 
-constants512:
+constants526:
 	VBROADCASTSS constantc1600000<>+0(SB), Z2
 	VBROADCASTSS constant3be34c46<>+0(SB), Z9
 	VBROADCASTSS constant3f000000<>+0(SB), Z10
@@ -9107,7 +9292,7 @@ constants512:
 	VBROADCASTSS constant48d91c9b<>+0(SB), Z8
 	VBROADCASTSS constant48f10a15<>+0(SB), Z4
 	VBROADCASTSS constant4b74870c<>+0(SB), Z5
-	JMP          start513
+	JMP          start527
 
 // func gruStateVector(state *byte, previous *byte, gates *byte, input *byte)
 // Requires: AVX, AVX512F, CMOV, FMA3
@@ -9154,10 +9339,10 @@ TEXT ·gruStateVector(SB), NOSPLIT, $80-32
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), BX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512521
-	JMP  constants522
+	JEQ  avx512535
+	JMP  constants536
 
-start523:
+start537:
 	MOVQ    CX, SI
 	ANDQ    $0x07, SI
 	LEAQ    masks<>+0(SB), DI
@@ -9165,9 +9350,9 @@ start523:
 	SUBQ    SI, DI
 	VMOVUPS 64(DI), Y0
 	CMPQ    AX, $0x01
-	JLT     done525
+	JLT     done539
 
-loop524:
+loop538:
 	MOVQ    (SP), SI
 	MOVQ    8(SP), DI
 	ADDQ    SI, DI
@@ -9190,9 +9375,9 @@ loop524:
 	CMOVQLT 72(SP), R10
 	MOVQ    CX, R9
 	CMPQ    R9, $0x10
-	JLT     done527
+	JLT     done541
 
-loop526:
+loop540:
 	VMOVUPS      (R10)(DX*2), Y1
 	VMOVUPS      32(R10)(DX*2), Y2
 	VMOVUPS      (R8), Y3
@@ -9252,13 +9437,13 @@ loop526:
 	SUBQ         $-64, R10
 	SUBQ         $0x10, R9
 	CMPQ         R9, $0x10
-	JGE          loop526
+	JGE          loop540
 
-done527:
+done541:
 	CMPQ R9, $0x08
-	JLT  done529
+	JLT  done543
 
-loop528:
+loop542:
 	VMOVUPS      (R10)(DX*2), Y1
 	VMOVUPS      (R8), Y2
 	VMOVUPS      (R8)(DX*2), Y3
@@ -9296,11 +9481,11 @@ loop528:
 	SUBQ         $-32, R10
 	SUBQ         $0x08, R9
 	CMPQ         R9, $0x08
-	JGE          loop528
+	JGE          loop542
 
-done529:
+done543:
 	TESTQ        R9, R9
-	JEQ          done530
+	JEQ          done544
 	VMASKMOVPS   (R10)(DX*2), Y0, Y1
 	VMASKMOVPS   (R8), Y0, Y2
 	VMASKMOVPS   (R8)(DX*2), Y0, Y3
@@ -9333,22 +9518,22 @@ done529:
 	VFMADD213PS  Y1, Y3, Y2
 	VMASKMOVPS   Y2, Y0, (SI)
 
-done530:
+done544:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop524
+	JGE  loop538
 
-done525:
+done539:
 	VZEROUPPER
 	RET
 
-constants522:
-	JMP start523
+constants536:
+	JMP start537
 
-avx512521:
-	JMP constants531
+avx512535:
+	JMP constants545
 
-start532:
+start546:
 	MOVQ     CX, SI
 	ANDQ     $0x0f, SI
 	LEAQ     masks<>+0(SB), DI
@@ -9357,9 +9542,9 @@ start532:
 	VMOVUPS  64(DI), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done534
+	JLT      done548
 
-loop533:
+loop547:
 	MOVQ    (SP), SI
 	MOVQ    8(SP), DI
 	ADDQ    SI, DI
@@ -9382,9 +9567,9 @@ loop533:
 	CMOVQLT 72(SP), R10
 	MOVQ    CX, R9
 	CMPQ    R9, $0x20
-	JLT     done536
+	JLT     done550
 
-loop535:
+loop549:
 	VMOVUPS     (R10)(DX*2), Z0
 	VMOVUPS     64(R10)(DX*2), Z10
 	VMOVUPS     (R8), Z11
@@ -9435,13 +9620,13 @@ loop535:
 	SUBQ        $-128, R10
 	SUBQ        $0x20, R9
 	CMPQ        R9, $0x20
-	JGE         loop535
+	JGE         loop549
 
-done536:
+done550:
 	CMPQ R9, $0x10
-	JLT  done538
+	JLT  done552
 
-loop537:
+loop551:
 	VMOVUPS     (R10)(DX*2), Z0
 	VMOVUPS     (R8), Z10
 	VMOVUPS     (R8)(DX*2), Z11
@@ -9470,11 +9655,11 @@ loop537:
 	SUBQ        $-64, R10
 	SUBQ        $0x10, R9
 	CMPQ        R9, $0x10
-	JGE         loop537
+	JGE         loop551
 
-done538:
+done552:
 	TESTQ       R9, R9
-	JEQ         done539
+	JEQ         done553
 	VMOVUPS.Z   (R10)(DX*2), K1, Z0
 	VMOVUPS.Z   (R8), K1, Z10
 	VMOVUPS.Z   (R8)(DX*2), K1, Z11
@@ -9498,16 +9683,16 @@ done538:
 	VFMADD213PS Z0, Z11, Z10
 	VMOVUPS     Z10, K1, (SI)
 
-done539:
+done553:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop533
+	JGE  loop547
 
-done534:
+done548:
 	VZEROUPPER
 	RET
 
-constants531:
+constants545:
 	VBROADCASTSS constantc0e00000<>+0(SB), Z2
 	VBROADCASTSS constant3ce34c46<>+0(SB), Z9
 	VBROADCASTSS constant40e00000<>+0(SB), Z1
@@ -9517,7 +9702,7 @@ constants531:
 	VBROADCASTSS constant45d91c9b<>+0(SB), Z8
 	VBROADCASTSS constant46f10a15<>+0(SB), Z4
 	VBROADCASTSS constant4874870c<>+0(SB), Z5
-	JMP          start532
+	JMP          start546
 
 // func gruGradientVector(stateGrad *byte, previous *byte, previousGrad *byte, gates *byte, inputGrad *byte)
 // Requires: AVX, AVX512F
@@ -9565,10 +9750,10 @@ TEXT ·gruGradientVector(SB), NOSPLIT, $80-40
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), BX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512540
-	JMP  constants541
+	JEQ  avx512554
+	JMP  constants555
 
-start542:
+start556:
 	MOVQ    CX, SI
 	ANDQ    $0x07, SI
 	LEAQ    masks<>+0(SB), DI
@@ -9576,9 +9761,9 @@ start542:
 	SUBQ    SI, DI
 	VMOVUPS 64(DI), Y0
 	CMPQ    AX, $0x01
-	JLT     done544
+	JLT     done558
 
-loop543:
+loop557:
 	MOVQ (SP), SI
 	MOVQ 8(SP), DI
 	ADDQ SI, DI
@@ -9601,9 +9786,9 @@ loop543:
 	MOVQ R11, 64(SP)
 	MOVQ CX, R11
 	CMPQ R11, $0x10
-	JLT  done546
+	JLT  done560
 
-loop545:
+loop559:
 	VMOVUPS (SI), Y1
 	VMOVUPS 32(SI), Y2
 	VMOVUPS (R9)(DX*1), Y3
@@ -9671,13 +9856,13 @@ loop545:
 	SUBQ    $-64, R10
 	SUBQ    $0x10, R11
 	CMPQ    R11, $0x10
-	JGE     loop545
+	JGE     loop559
 
-done546:
+done560:
 	CMPQ R11, $0x08
-	JLT  done548
+	JLT  done562
 
-loop547:
+loop561:
 	VMOVUPS (SI), Y1
 	VMOVUPS (R9)(DX*1), Y2
 	VMOVUPS (R9)(BX*1), Y3
@@ -9715,11 +9900,11 @@ loop547:
 	SUBQ    $-32, R10
 	SUBQ    $0x08, R11
 	CMPQ    R11, $0x08
-	JGE     loop547
+	JGE     loop561
 
-done548:
+done562:
 	TESTQ      R11, R11
-	JEQ        done549
+	JEQ        done563
 	VMASKMOVPS (SI), Y0, Y1
 	VMASKMOVPS (R9)(DX*1), Y0, Y2
 	VMASKMOVPS (R9)(BX*1), Y0, Y3
@@ -9751,22 +9936,22 @@ done548:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (R9)(DX*2)
 
-done549:
+done563:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop543
+	JGE  loop557
 
-done544:
+done558:
 	VZEROUPPER
 	RET
 
-constants541:
-	JMP start542
+constants555:
+	JMP start556
 
-avx512540:
-	JMP constants550
+avx512554:
+	JMP constants564
 
-start551:
+start565:
 	MOVQ     CX, SI
 	ANDQ     $0x0f, SI
 	LEAQ     masks<>+0(SB), DI
@@ -9775,9 +9960,9 @@ start551:
 	VMOVUPS  64(DI), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done553
+	JLT      done567
 
-loop552:
+loop566:
 	MOVQ (SP), SI
 	MOVQ 8(SP), DI
 	ADDQ SI, DI
@@ -9800,9 +9985,9 @@ loop552:
 	MOVQ R11, 64(SP)
 	MOVQ CX, R11
 	CMPQ R11, $0x20
-	JLT  done555
+	JLT  done569
 
-loop554:
+loop568:
 	VMOVUPS (SI), Z0
 	VMOVUPS 64(SI), Z1
 	VMOVUPS (R9)(DX*1), Z2
@@ -9870,13 +10055,13 @@ loop554:
 	SUBQ    $-128, R10
 	SUBQ    $0x20, R11
 	CMPQ    R11, $0x20
-	JGE     loop554
+	JGE     loop568
 
-done555:
+done569:
 	CMPQ R11, $0x10
-	JLT  done557
+	JLT  done571
 
-loop556:
+loop570:
 	VMOVUPS (SI), Z0
 	VMOVUPS (R9)(DX*1), Z1
 	VMOVUPS (R9)(BX*1), Z2
@@ -9914,11 +10099,11 @@ loop556:
 	SUBQ    $-64, R10
 	SUBQ    $0x10, R11
 	CMPQ    R11, $0x10
-	JGE     loop556
+	JGE     loop570
 
-done557:
+done571:
 	TESTQ     R11, R11
-	JEQ       done558
+	JEQ       done572
 	VMOVUPS.Z (SI), K1, Z0
 	VMOVUPS.Z (R9)(DX*1), K1, Z1
 	VMOVUPS.Z (R9)(BX*1), K1, Z2
@@ -9950,17 +10135,17 @@ done557:
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (R9)(DX*2)
 
-done558:
+done572:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop552
+	JGE  loop566
 
-done553:
+done567:
 	VZEROUPPER
 	RET
 
-constants550:
-	JMP start551
+constants564:
+	JMP start565
 
 // func lstmStepVector(state *byte, cell *byte, previousCell *byte, gates *byte, input *byte)
 // Requires: AVX, AVX512F, CMOV, FMA3
@@ -10014,10 +10199,10 @@ TEXT ·lstmStepVector(SB), NOSPLIT, $96-40
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), BX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512559
-	JMP  constants560
+	JEQ  avx512573
+	JMP  constants574
 
-start561:
+start575:
 	MOVQ    CX, SI
 	ANDQ    $0x07, SI
 	LEAQ    masks<>+0(SB), DI
@@ -10025,9 +10210,9 @@ start561:
 	SUBQ    SI, DI
 	VMOVUPS 64(DI), Y0
 	CMPQ    AX, $0x01
-	JLT     done563
+	JLT     done577
 
-loop562:
+loop576:
 	MOVQ    (SP), SI
 	MOVQ    8(SP), DI
 	ADDQ    SI, DI
@@ -10054,9 +10239,9 @@ loop562:
 	CMOVQLT 88(SP), R11
 	MOVQ    CX, R10
 	CMPQ    R10, $0x10
-	JLT     done565
+	JLT     done579
 
-loop564:
+loop578:
 	VMOVUPS      (R11), Y1
 	VMOVUPS      32(R11), Y2
 	VMOVUPS      (R9), Y3
@@ -10276,13 +10461,13 @@ loop564:
 	SUBQ         $-64, R11
 	SUBQ         $0x10, R10
 	CMPQ         R10, $0x10
-	JGE          loop564
+	JGE          loop578
 
-done565:
+done579:
 	CMPQ R10, $0x08
-	JLT  done567
+	JLT  done581
 
-loop566:
+loop580:
 	VMOVUPS      (R11), Y1
 	VMOVUPS      (R9), Y2
 	VADDPS       Y2, Y1, Y1
@@ -10420,11 +10605,11 @@ loop566:
 	SUBQ         $-32, R11
 	SUBQ         $0x08, R10
 	CMPQ         R10, $0x08
-	JGE          loop566
+	JGE          loop580
 
-done567:
+done581:
 	TESTQ        R10, R10
-	JEQ          done568
+	JEQ          done582
 	VMASKMOVPS   (R11), Y0, Y1
 	VMASKMOVPS   (R9), Y0, Y2
 	VADDPS       Y2, Y1, Y1
@@ -10556,22 +10741,22 @@ done567:
 	VMULPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (SI)
 
-done568:
+done582:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop562
+	JGE  loop576
 
-done563:
+done577:
 	VZEROUPPER
 	RET
 
-constants560:
-	JMP start561
+constants574:
+	JMP start575
 
-avx512559:
-	JMP constants569
+avx512573:
+	JMP constants583
 
-start570:
+start584:
 	MOVQ     CX, SI
 	ANDQ     $0x0f, SI
 	LEAQ     masks<>+0(SB), DI
@@ -10580,9 +10765,9 @@ start570:
 	VMOVUPS  64(DI), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done572
+	JLT      done586
 
-loop571:
+loop585:
 	MOVQ    (SP), SI
 	MOVQ    8(SP), DI
 	ADDQ    SI, DI
@@ -10609,9 +10794,9 @@ loop571:
 	CMOVQLT 88(SP), R11
 	MOVQ    CX, R10
 	CMPQ    R10, $0x20
-	JLT     done574
+	JLT     done588
 
-loop573:
+loop587:
 	VMOVUPS     (R11), Z0
 	VMOVUPS     64(R11), Z20
 	VMOVUPS     (R9), Z21
@@ -10783,13 +10968,13 @@ loop573:
 	SUBQ        $-128, R11
 	SUBQ        $0x20, R10
 	CMPQ        R10, $0x20
-	JGE         loop573
+	JGE         loop587
 
-done574:
+done588:
 	CMPQ R10, $0x10
-	JLT  done576
+	JLT  done590
 
-loop575:
+loop589:
 	VMOVUPS     (R11), Z0
 	VMOVUPS     (R9), Z20
 	VADDPS      Z20, Z0, Z0
@@ -10879,11 +11064,11 @@ loop575:
 	SUBQ        $-64, R11
 	SUBQ        $0x10, R10
 	CMPQ        R10, $0x10
-	JGE         loop575
+	JGE         loop589
 
-done576:
+done590:
 	TESTQ       R10, R10
-	JEQ         done577
+	JEQ         done591
 	VMOVUPS.Z   (R11), K1, Z0
 	VMOVUPS.Z   (R9), K1, Z20
 	VADDPS      Z20, Z0, Z0
@@ -10967,16 +11152,16 @@ done576:
 	VMULPS      Z0, Z20, Z0
 	VMOVUPS     Z0, K1, (SI)
 
-done577:
+done591:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop571
+	JGE  loop585
 
-done572:
+done586:
 	VZEROUPPER
 	RET
 
-constants569:
+constants583:
 	VBROADCASTSS constantc1600000<>+0(SB), Z2
 	VBROADCASTSS constantc0e00000<>+0(SB), Z12
 	VBROADCASTSS constant3be34c46<>+0(SB), Z9
@@ -10996,7 +11181,7 @@ constants569:
 	VBROADCASTSS constant48d91c9b<>+0(SB), Z8
 	VBROADCASTSS constant48f10a15<>+0(SB), Z4
 	VBROADCASTSS constant4b74870c<>+0(SB), Z5
-	JMP          start570
+	JMP          start584
 
 // func lstmGradientVector(stateGrad *byte, cell *byte, previousCell *byte, cellGrad *byte, gates *byte, gatesGrad *byte)
 // Requires: AVX, AVX512F, FMA3
@@ -11051,10 +11236,10 @@ TEXT ·lstmGradientVector(SB), NOSPLIT, $96-48
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), BX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512578
-	JMP  constants579
+	JEQ  avx512592
+	JMP  constants593
 
-start580:
+start594:
 	MOVQ    CX, SI
 	ANDQ    $0x07, SI
 	LEAQ    masks<>+0(SB), DI
@@ -11062,9 +11247,9 @@ start580:
 	SUBQ    SI, DI
 	VMOVUPS 64(DI), Y0
 	CMPQ    AX, $0x01
-	JLT     done582
+	JLT     done596
 
-loop581:
+loop595:
 	MOVQ (SP), SI
 	MOVQ 8(SP), DI
 	ADDQ SI, DI
@@ -11091,9 +11276,9 @@ loop581:
 	MOVQ R12, 80(SP)
 	MOVQ CX, R12
 	CMPQ R12, $0x10
-	JLT  done584
+	JLT  done598
 
-loop583:
+loop597:
 	VMOVUPS      (DI), Y1
 	VMOVUPS      32(DI), Y2
 	VBROADCASTSS constant40e00000<>+0(SB), Y3
@@ -11205,13 +11390,13 @@ loop583:
 	SUBQ         $-64, R11
 	SUBQ         $0x10, R12
 	CMPQ         R12, $0x10
-	JGE          loop583
+	JGE          loop597
 
-done584:
+done598:
 	CMPQ R12, $0x08
-	JLT  done586
+	JLT  done600
 
-loop585:
+loop599:
 	VMOVUPS      (DI), Y1
 	VBROADCASTSS constant40e00000<>+0(SB), Y2
 	VBROADCASTSS constantc0e00000<>+0(SB), Y3
@@ -11276,11 +11461,11 @@ loop585:
 	SUBQ         $-32, R11
 	SUBQ         $0x08, R12
 	CMPQ         R12, $0x08
-	JGE          loop585
+	JGE          loop599
 
-done586:
+done600:
 	TESTQ        R12, R12
-	JEQ          done587
+	JEQ          done601
 	VMASKMOVPS   (DI), Y0, Y1
 	VBROADCASTSS constant40e00000<>+0(SB), Y2
 	VBROADCASTSS constantc0e00000<>+0(SB), Y3
@@ -11338,22 +11523,22 @@ done586:
 	VMULPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (R9)
 
-done587:
+done601:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop581
+	JGE  loop595
 
-done582:
+done596:
 	VZEROUPPER
 	RET
 
-constants579:
-	JMP start580
+constants593:
+	JMP start594
 
-avx512578:
-	JMP constants588
+avx512592:
+	JMP constants602
 
-start589:
+start603:
 	MOVQ     CX, SI
 	ANDQ     $0x0f, SI
 	LEAQ     masks<>+0(SB), DI
@@ -11362,9 +11547,9 @@ start589:
 	VMOVUPS  64(DI), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done591
+	JLT      done605
 
-loop590:
+loop604:
 	MOVQ (SP), SI
 	MOVQ 8(SP), DI
 	ADDQ SI, DI
@@ -11391,9 +11576,9 @@ loop590:
 	MOVQ R12, 80(SP)
 	MOVQ CX, R12
 	CMPQ R12, $0x20
-	JLT  done593
+	JLT  done607
 
-loop592:
+loop606:
 	VMOVUPS     (DI), Z0
 	VMOVUPS     64(DI), Z10
 	VMAXPS      Z0, Z2, Z0
@@ -11496,13 +11681,13 @@ loop592:
 	SUBQ        $-128, R11
 	SUBQ        $0x20, R12
 	CMPQ        R12, $0x20
-	JGE         loop592
+	JGE         loop606
 
-done593:
+done607:
 	CMPQ R12, $0x10
-	JLT  done595
+	JLT  done609
 
-loop594:
+loop608:
 	VMOVUPS     (DI), Z0
 	VMAXPS      Z0, Z2, Z0
 	VMINPS      Z0, Z1, Z0
@@ -11558,11 +11743,11 @@ loop594:
 	SUBQ        $-64, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         loop594
+	JGE         loop608
 
-done595:
+done609:
 	TESTQ       R12, R12
-	JEQ         done596
+	JEQ         done610
 	VMOVUPS.Z   (DI), K1, Z0
 	VMAXPS      Z0, Z2, Z0
 	VMINPS      Z0, Z1, Z0
@@ -11611,16 +11796,16 @@ done595:
 	VMULPS      Z10, Z0, Z0
 	VMOVUPS     Z0, K1, (R9)
 
-done596:
+done610:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop590
+	JGE  loop604
 
-done591:
+done605:
 	VZEROUPPER
 	RET
 
-constants588:
+constants602:
 	VBROADCASTSS constantc0e00000<>+0(SB), Z2
 	VBROADCASTSS constant3ce34c46<>+0(SB), Z9
 	VBROADCASTSS constant40e00000<>+0(SB), Z1
@@ -11630,7 +11815,7 @@ constants588:
 	VBROADCASTSS constant45d91c9b<>+0(SB), Z8
 	VBROADCASTSS constant46f10a15<>+0(SB), Z4
 	VBROADCASTSS constant4874870c<>+0(SB), Z5
-	JMP          start589
+	JMP          start603
 
 // func adamVector(weights *byte, grad *byte, mean *byte, square *byte, scale float32, floor float32, beta1 float32, beta2 float32, rate float32, epsilon float32, keep float32)
 // Requires: AVX, AVX512F, FMA3
@@ -11671,10 +11856,10 @@ TEXT ·adamVector(SB), NOSPLIT, $64-60
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512597
-	JMP  constants598
+	JEQ  avx512611
+	JMP  constants612
 
-start599:
+start613:
 	VBROADCASTSS scale+32(FP), Y0
 	VBROADCASTSS floor+36(FP), Y1
 	VBROADCASTSS beta1+40(FP), Y2
@@ -11689,9 +11874,9 @@ start599:
 	SUBQ         DX, BX
 	VMOVUPS      64(BX), Y7
 	CMPQ         AX, $0x01
-	JLT          done601
+	JLT          done615
 
-loop600:
+loop614:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -11710,9 +11895,9 @@ loop600:
 	MOVQ R8, 48(SP)
 	MOVQ CX, R8
 	CMPQ R8, $0x10
-	JLT  done603
+	JLT  done617
 
-loop602:
+loop616:
 	VMOVUPS     (BX), Y8
 	VMOVUPS     32(BX), Y9
 	VFMADD213PS Y1, Y0, Y8
@@ -11757,13 +11942,13 @@ loop602:
 	SUBQ        $-64, DI
 	SUBQ        $0x10, R8
 	CMPQ        R8, $0x10
-	JGE         loop602
+	JGE         loop616
 
-done603:
+done617:
 	CMPQ R8, $0x08
-	JLT  done605
+	JLT  done619
 
-loop604:
+loop618:
 	VMOVUPS     (BX), Y8
 	VFMADD213PS Y1, Y0, Y8
 	VMOVUPS     (SI), Y9
@@ -11789,11 +11974,11 @@ loop604:
 	SUBQ        $-32, DI
 	SUBQ        $0x08, R8
 	CMPQ        R8, $0x08
-	JGE         loop604
+	JGE         loop618
 
-done605:
+done619:
 	TESTQ       R8, R8
-	JEQ         done606
+	JEQ         done620
 	VMASKMOVPS  (BX), Y7, Y8
 	VFMADD213PS Y1, Y0, Y8
 	VMASKMOVPS  (SI), Y7, Y9
@@ -11814,22 +11999,22 @@ done605:
 	VSUBPS      Y8, Y9, Y8
 	VMASKMOVPS  Y8, Y7, (DX)
 
-done606:
+done620:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop600
+	JGE  loop614
 
-done601:
+done615:
 	VZEROUPPER
 	RET
 
-constants598:
-	JMP start599
+constants612:
+	JMP start613
 
-avx512597:
-	JMP constants607
+avx512611:
+	JMP constants621
 
-start608:
+start622:
 	VBROADCASTSS scale+32(FP), Z0
 	VBROADCASTSS floor+36(FP), Z1
 	VBROADCASTSS beta1+40(FP), Z2
@@ -11845,9 +12030,9 @@ start608:
 	VMOVUPS      64(BX), Z7
 	VPTESTMD     Z7, Z7, K1
 	CMPQ         AX, $0x01
-	JLT          done610
+	JLT          done624
 
-loop609:
+loop623:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -11866,9 +12051,9 @@ loop609:
 	MOVQ R8, 48(SP)
 	MOVQ CX, R8
 	CMPQ R8, $0x20
-	JLT  done612
+	JLT  done626
 
-loop611:
+loop625:
 	VMOVUPS     (BX), Z7
 	VMOVUPS     64(BX), Z8
 	VFMADD213PS Z1, Z0, Z7
@@ -11913,13 +12098,13 @@ loop611:
 	SUBQ        $-128, DI
 	SUBQ        $0x20, R8
 	CMPQ        R8, $0x20
-	JGE         loop611
+	JGE         loop625
 
-done612:
+done626:
 	CMPQ R8, $0x10
-	JLT  done614
+	JLT  done628
 
-loop613:
+loop627:
 	VMOVUPS     (BX), Z7
 	VFMADD213PS Z1, Z0, Z7
 	VMOVUPS     (SI), Z8
@@ -11945,11 +12130,11 @@ loop613:
 	SUBQ        $-64, DI
 	SUBQ        $0x10, R8
 	CMPQ        R8, $0x10
-	JGE         loop613
+	JGE         loop627
 
-done614:
+done628:
 	TESTQ       R8, R8
-	JEQ         done615
+	JEQ         done629
 	VMOVUPS.Z   (BX), K1, Z7
 	VFMADD213PS Z1, Z0, Z7
 	VMOVUPS.Z   (SI), K1, Z8
@@ -11970,14 +12155,14 @@ done614:
 	VSUBPS      Z7, Z8, Z7
 	VMOVUPS     Z7, K1, (DX)
 
-done615:
+done629:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop609
+	JGE  loop623
 
-done610:
+done624:
 	VZEROUPPER
 	RET
 
-constants607:
-	JMP start608
+constants621:
+	JMP start622

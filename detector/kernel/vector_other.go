@@ -22,11 +22,15 @@ func prefetchVector(values *float32, count int) {
 	panic("kernel: no assembly")
 }
 
-func aboveVector(result *uint64, values *float32, cut float32) {
+func aboveVector(count int, dst *Lanes, visits *Visit, values *float32, rows *int32, cuts *float32) {
 	panic("kernel: no assembly")
 }
 
-func addToLanesVector(rows int, sums, values *float32, lanes uint64) {
+func addToLanesVector(count, width int, sums *float32, visits *Visit, values *float32) {
+	panic("kernel: no assembly")
+}
+
+func curvesVector(outputs int, dst, sources *float32, blocks *curveBlock) {
 	panic("kernel: no assembly")
 }
 

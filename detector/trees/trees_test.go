@@ -47,7 +47,7 @@ func TestLearnsAndRepeats(t *testing.T) {
 	opts := Options{Rounds: 60, Depth: 4, Bins: 64}
 	f, test := fit(t, puzzle(2000, 1), Set{}, opts), puzzle(1000, 2)
 	logits, wrong := make([]float32, 3*len(test.Labels)), 0
-	f.Predict(logits, test.X, new(Gang))
+	f.Predict(logits, test.X, new(Scratch))
 	for i, label := range test.Labels {
 		if logits[3*i+label] != slices.Max(logits[3*i:][:3]) {
 			wrong++
@@ -76,15 +76,21 @@ func TestStopsWhenValidationDoes(t *testing.T) {
 }
 
 func TestPredictAgreesWithAPlainWalk(t *testing.T) {
-	f := fit(t, puzzle(300, 1), Set{}, Options{Rounds: 5})
+	f := fit(t, puzzle(300, 1), Set{}, Options{Rounds: 40})
 	f.Cuts[0] = 0
+	f.Roots = append(f.Roots, ^0)
+	var scratch Scratch
 	cell := rapid.SampledFrom(slices.Concat(f.Cuts, []float32{float32(math.Copysign(0, -1)), -1e30, 1e30, 0.3}))
 	rapid.Check(t, func(t *rapid.T) {
-		rows := rapid.IntRange(0, 20).Draw(t, "rows")
+		rows := rapid.IntRange(0, 80).Draw(t, "rows")
 		x := rapid.SliceOfN(cell, rows*f.Inputs, rows*f.Inputs).Draw(t, "x")
 		got, want := make([]float32, 3*rows), make([]float32, 3*rows)
-		f.Predict(got, x, new(Gang))
+		f.Predict(got, x, &scratch)
 		for row := range rows {
+			alone := make([]float32, 3)
+			if f.Predict(alone, x[row*f.Inputs:], &scratch); !slices.Equal(alone, got[3*row:][:3]) {
+				t.Fatalf("row %d gets %v alone, and %v with the others", row, alone, got[3*row:][:3])
+			}
 			for _, link := range f.Roots {
 				for link >= 0 {
 					if x[row*f.Inputs+int(f.Columns[link])] <= f.Cuts[link] {
@@ -98,7 +104,8 @@ func TestPredictAgreesWithAPlainWalk(t *testing.T) {
 				}
 			}
 		}
-		if !slices.Equal(got, want) {
+		// The leaves are summed in another order.
+		if !slices.EqualFunc(got, want, func(a, b float32) bool { return math.Abs(float64(a-b)) < 1e-5 }) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
 	})

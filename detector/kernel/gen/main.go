@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"strings"
+	"regexp"
 
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
@@ -32,6 +32,7 @@ func main() {
 	prefetch()
 	above()
 	addToLanes()
+	curves()
 	for _, k := range elementwiseKernels {
 		k.emit()
 	}
@@ -68,12 +69,15 @@ func write() error {
 	)
 }
 
+// pointer matches the types that avo need not know, some of which are package kernel's.
+var pointer = regexp.MustCompile(`\*\w+`)
+
 // function starts an assembly function.
 func function(name, parameters string) {
 	declarations = append(declarations, fmt.Sprintf("func %s(%s)", name, parameters))
 	asm.Function(name)
 	asm.Attributes(attr.NOSPLIT)
-	asm.SignatureExpr("func(" + strings.NewReplacer("*Matrix", "*byte", "*Selection", "*byte").Replace(parameters) + ")")
+	asm.SignatureExpr("func(" + pointer.ReplaceAllString(parameters, "*byte") + ")")
 }
 
 // forEachISA emits a function's body twice, behind a test of the package's active path.
