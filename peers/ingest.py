@@ -204,6 +204,8 @@ def soak(stack: ExitStack, folder: Path, minutes: int, devices: int, gateways: i
             "server_cores": round((used[0] - before[0]) / 60, 2), "database_cores": round((used[1] - before[1]) / 60, 2),
             "sockets": sum(reader.is_alive() for reader in sockets), **ours.memory(),
         }), flush=True)
+    for sender in senders:
+        sender.join()
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -41,9 +42,8 @@ func (s *Service) stream(gatewayID int64) *stream {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.streams[gatewayID] == nil {
-		s.streams[gatewayID] = &stream{
-			gatewayID: gatewayID, allowance: newAllowance(s.options.GatewayRate), turn: semaphore.NewWeighted(1), snapshotDue: snapshotFlows,
-		}
+		s.streams[gatewayID] = &stream{gatewayID: gatewayID, allowance: newAllowance(s.options.GatewayRate), turn: semaphore.NewWeighted(1)}
+		s.streams[gatewayID].scheduleSnapshot(0, 0)
 	}
 	return s.streams[gatewayID]
 }
@@ -96,6 +96,8 @@ func (st *stream) snapshotIfDue(ctx context.Context, db *store.Store) {
 	st.scheduleSnapshot(st.sequence, size)
 }
 
+// scheduleSnapshot comes early by chance, since gateways that began together would otherwise all stop for theirs at once.
 func (st *stream) scheduleSnapshot(last int64, size int) {
-	st.snapshotDue = last + int64(min(max(snapshotFlows, size/snapshotBytesPerFlow), longestReplay))
+	flows := int64(min(max(snapshotFlows, size/snapshotBytesPerFlow), longestReplay))
+	st.snapshotDue = last + flows - rand.Int64N(flows/2)
 }
