@@ -48,17 +48,19 @@ func newProjectionCache(rows, width, window int) projectionCache {
 }
 
 // fit replaces the cache by a larger one if it misses often, or by the smallest if so many
-// devices take turns that even the largest would. Call it between frames.
-func (c *projectionCache) fit(devices int) {
+// devices take turns that even the largest would, and then reports false. Call it between frames.
+func (c *projectionCache) fit(devices int) (fits bool) {
 	window, rowBytes := c.depth+1, 4*c.rows.Cols
 	switch {
 	case devices*window*rowBytes > 2*maxCacheBytes:
 		if c.rows.Rows > minCacheRows {
 			*c = newProjectionCache(minCacheRows, c.rows.Cols, window)
 		}
+		return false
 	case c.missed > c.rows.Rows/8 && 2*c.rows.Rows*rowBytes <= maxCacheBytes:
 		*c = newProjectionCache(2*c.rows.Rows, c.rows.Cols, window)
 	}
+	return true
 }
 
 // census counts the devices that a scorer has lately met.

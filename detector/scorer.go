@@ -101,10 +101,14 @@ func (s *Scorer) HeadScores(f *features.Frame) []kernel.Matrix {
 func (s *Scorer) run(f *features.Frame, use func()) {
 	s.binding.Bind(s.model.encoder, f)
 	s.treeBinding.Bind(s.model.treeEncoder, f)
-	s.cache.fit(s.census.add(f))
+	crowded := !s.cache.fit(s.census.add(f))
 	s.beginChunk()
 	for i := range f.Streams {
 		stream := &f.Streams[i]
+		// With too many devices to cache, each one's past is read again, from distant memory.
+		if crowded && i+1 < len(f.Streams) {
+			f.Streams[i+1].PrefetchPast(s.cache.depth)
+		}
 		for done := 0; done < len(stream.Flows); {
 			if s.room() <= s.cache.depth {
 				s.classify(f)

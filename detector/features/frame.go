@@ -55,6 +55,9 @@ func (s *Stream) AppendPast(rows []Row, n int) []Row {
 	return s.history.appendLast(rows, n)
 }
 
+// PrefetchPast has the processor start to load what AppendPast would give.
+func (s *Stream) PrefetchPast(n int) { s.history.prefetchLast(n) }
+
 // group fills in each stream's flows.
 func (f *Frame) group(streamOf []int32) {
 	f.streamOf = streamOf

@@ -1,6 +1,10 @@
 package features
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/wardwatch/wardwatch/detector/kernel"
+)
 
 // history is a device's last rows, in blocks of blockRows. Frames share the
 // blocks, so they are only ever appended to, and an old one is dropped whole.
@@ -29,9 +33,20 @@ func (h *history) remember(row Row) {
 	h.flows++
 }
 
+// firstOfLast is the number of the first of the last n rows, of at most MaxWindow-1.
+func (h *history) firstOfLast(n int) uint64 {
+	return h.flows - min(h.flows, uint64(min(max(n, 0), MaxWindow-1)))
+}
+
+func (h *history) prefetchLast(n int) {
+	for block := h.firstOfLast(n) / blockRows; block*blockRows < h.flows; block++ {
+		kernel.PrefetchBytes(h.blocks[block%historyBlocks])
+	}
+}
+
 // appendLast appends the last n rows, oldest first, or as many as there are, up to MaxWindow-1.
 func (h *history) appendLast(rows []Row, n int) []Row {
-	first := h.flows - min(h.flows, uint64(min(max(n, 0), MaxWindow-1)))
+	first := h.firstOfLast(n)
 	var rest []byte
 	for i := first - first%blockRows; i < h.flows && first < h.flows; i++ {
 		if i%blockRows == 0 {
@@ -56,7 +71,7 @@ func (h *history) rowBytes() (size int) {
 
 // wellFormed reports whether the blocks hold the rows that the count of flows calls for, each of at most width cells.
 func (h *history) wellFormed(width int) bool {
-	first := h.flows - min(h.flows, MaxWindow-1)
+	first := h.firstOfLast(MaxWindow)
 	for start := first - first%blockRows; start < h.flows; start += blockRows {
 		if !wellFormed(h.blocks[start/blockRows%historyBlocks], int(min(h.flows-start, blockRows)), width) {
 			return false

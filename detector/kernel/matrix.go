@@ -59,13 +59,6 @@ func (m Matrix) Row(i int) []float32 {
 	return m.Data[i*m.Stride:][:m.Cols]
 }
 
-// Prefetch has the processor start to load row i, which will soon be read.
-func (m Matrix) Prefetch(i int) {
-	if vectorised() && m.Cols > 0 {
-		prefetchVector(&m.Row(i)[0], m.Cols)
-	}
-}
-
 // RowRange views the rows from start up to end.
 func (m Matrix) RowRange(start, end int) Matrix {
 	if start > end || end > m.Rows {

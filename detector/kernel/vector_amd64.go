@@ -19,6 +19,9 @@ func transposeVector(rows int, dst *float32, dstStride int, src *float32, srcStr
 func prefetchVector(values *float32, count int)
 
 //go:noescape
+func prefetchBytesVector(values *byte, count int)
+
+//go:noescape
 func aboveVector(count int, dst *Lanes, visits *Visit, values *float32, rows *int32, cuts *float32)
 
 //go:noescape

@@ -5615,6 +5615,24 @@ loop266:
 done267:
 	RET
 
+// func prefetchBytesVector(values *byte, count int)
+// Requires: MMX+
+TEXT ·prefetchBytesVector(SB), NOSPLIT, $0-16
+	MOVQ values+0(FP), AX
+	MOVQ count+8(FP), CX
+	CMPQ CX, $0x40
+	JLT  done269
+
+loop268:
+	PREFETCHT1 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	CMPQ       CX, $0x40
+	JGE        loop268
+
+done269:
+	RET
+
 // func aboveVector(count int, dst *byte, visits *byte, values *byte, rows *byte, cuts *byte)
 // Requires: AVX, AVX512F
 TEXT ·aboveVector(SB), NOSPLIT, $0-48
@@ -5625,11 +5643,11 @@ TEXT ·aboveVector(SB), NOSPLIT, $0-48
 	MOVQ rows+32(FP), SI
 	MOVQ cuts+40(FP), DI
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512268
+	JEQ  avx512270
 	CMPQ AX, $0x01
-	JLT  done270
+	JLT  done272
 
-loop269:
+loop271:
 	MOVQ         8(DX), R8
 	VBROADCASTSS (DI)(R8*4), Y0
 	MOVLQZX      (SI)(R8*4), R8
@@ -5674,17 +5692,17 @@ loop269:
 	ADDQ         $0x10, DX
 	SUBQ         $0x01, AX
 	CMPQ         AX, $0x01
-	JGE          loop269
+	JGE          loop271
 
-done270:
+done272:
 	VZEROUPPER
 	RET
 
-avx512268:
+avx512270:
 	CMPQ AX, $0x01
-	JLT  done272
+	JLT  done274
 
-loop271:
+loop273:
 	MOVQ         8(DX), R8
 	VBROADCASTSS (DI)(R8*4), Z0
 	MOVLQZX      (SI)(R8*4), R8
@@ -5713,9 +5731,9 @@ loop271:
 	ADDQ         $0x10, DX
 	SUBQ         $0x01, AX
 	CMPQ         AX, $0x01
-	JGE          loop271
+	JGE          loop273
 
-done272:
+done274:
 	VZEROUPPER
 	RET
 
@@ -5728,11 +5746,11 @@ TEXT ·addToLanesVector(SB), NOSPLIT, $0-40
 	MOVQ visits+24(FP), BX
 	MOVQ values+32(FP), SI
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512273
+	JEQ  avx512275
 	CMPQ AX, $0x01
-	JLT  done275
+	JLT  done277
 
-loop274:
+loop276:
 	VPBROADCASTB (BX), Y0
 	VPSLLVD      toSigns<>+0(SB), Y0, Y0
 	VPBROADCASTB 1(BX), Y1
@@ -5754,9 +5772,9 @@ loop274:
 	IMULQ        CX, DI
 	MOVQ         CX, R9
 	CMPQ         R9, $0x01
-	JLT          done277
+	JLT          done279
 
-loop276:
+loop278:
 	VBROADCASTSS (SI)(DI*4), Y8
 	VMOVUPS      (R8), Y9
 	VADDPS       Y8, Y9, Y10
@@ -5794,23 +5812,23 @@ loop276:
 	ADDQ         $0x00000100, R8
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          loop276
+	JGE          loop278
 
-done277:
+done279:
 	ADDQ $0x10, BX
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop274
+	JGE  loop276
 
-done275:
+done277:
 	VZEROUPPER
 	RET
 
-avx512273:
+avx512275:
 	CMPQ AX, $0x01
-	JLT  done279
+	JLT  done281
 
-loop278:
+loop280:
 	KMOVW (BX), K1
 	KMOVW 2(BX), K2
 	KMOVW 4(BX), K3
@@ -5820,9 +5838,9 @@ loop278:
 	IMULQ CX, DI
 	MOVQ  CX, R9
 	CMPQ  R9, $0x01
-	JLT   done281
+	JLT   done283
 
-loop280:
+loop282:
 	VBROADCASTSS (SI)(DI*4), Z0
 	VMOVUPS      (R8), Z1
 	VADDPS       Z0, Z1, K1, Z1
@@ -5840,15 +5858,15 @@ loop280:
 	ADDQ         $0x00000100, R8
 	SUBQ         $0x01, R9
 	CMPQ         R9, $0x01
-	JGE          loop280
+	JGE          loop282
 
-done281:
+done283:
 	ADDQ $0x10, BX
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop278
+	JGE  loop280
 
-done279:
+done281:
 	VZEROUPPER
 	RET
 
@@ -5870,9 +5888,9 @@ TEXT ·curvesVector(SB), NOSPLIT, $0-32
 	MOVQ sources+16(FP), DX
 	MOVQ blocks+24(FP), BX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512282
+	JEQ  avx512284
 
-block283:
+block285:
 	VMOVUPS      (BX), Y0
 	MOVLQZX      (BX), SI
 	VPBROADCASTD (BX), Y1
@@ -5899,7 +5917,7 @@ block283:
 	VMAXPS       256(BX), Y2, Y2
 	VMINPS       320(BX), Y2, Y2
 	CMPQ         AX, $0x08
-	JGT          more284
+	JGT          more286
 	LEAQ         masks<>+0(SB), DX
 	SHLQ         $0x02, AX
 	SUBQ         AX, DX
@@ -5908,7 +5926,7 @@ block283:
 	VZEROUPPER
 	RET
 
-more284:
+more286:
 	VMOVUPS      Y2, (CX)
 	ADDQ         $0x20, CX
 	SUBQ         $0x08, AX
@@ -5938,7 +5956,7 @@ more284:
 	VMAXPS       288(BX), Y2, Y2
 	VMINPS       352(BX), Y2, Y2
 	CMPQ         AX, $0x08
-	JGT          more285
+	JGT          more287
 	LEAQ         masks<>+0(SB), DX
 	SHLQ         $0x02, AX
 	SUBQ         AX, DX
@@ -5947,15 +5965,15 @@ more284:
 	VZEROUPPER
 	RET
 
-more285:
+more287:
 	VMOVUPS Y2, (CX)
 	ADDQ    $0x20, CX
 	SUBQ    $0x08, AX
 	ADDQ    $0x00000180, BX
-	JMP     block283
+	JMP     block285
 
-avx512282:
-block286:
+avx512284:
+block288:
 	VMOVUPS      (BX), Z0
 	MOVLQZX      (BX), SI
 	VPBROADCASTD (BX), Z1
@@ -5982,7 +6000,7 @@ block286:
 	VMAXPS       256(BX), Z2, Z2
 	VMINPS       320(BX), Z2, Z2
 	CMPQ         AX, $0x10
-	JGT          more287
+	JGT          more289
 	LEAQ         masks<>+0(SB), DX
 	SHLQ         $0x02, AX
 	SUBQ         AX, DX
@@ -5992,12 +6010,12 @@ block286:
 	VZEROUPPER
 	RET
 
-more287:
+more289:
 	VMOVUPS Z2, (CX)
 	ADDQ    $0x40, CX
 	SUBQ    $0x10, AX
 	ADDQ    $0x00000180, BX
-	JMP     block286
+	JMP     block288
 
 DATA constant3f800000<>+0(SB)/4, $0x3f800000
 GLOBL constant3f800000<>(SB), RODATA|NOPTR, $4
@@ -6030,10 +6048,10 @@ TEXT ·scaleVector(SB), NOSPLIT, $32-20
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512288
-	JMP  constants289
+	JEQ  avx512290
+	JMP  constants291
 
-start290:
+start292:
 	VBROADCASTSS factor+16(FP), Y0
 	MOVQ         CX, DX
 	ANDQ         $0x07, DX
@@ -6042,9 +6060,9 @@ start290:
 	SUBQ         DX, BX
 	VMOVUPS      64(BX), Y1
 	CMPQ         AX, $0x01
-	JLT          done292
+	JLT          done294
 
-loop291:
+loop293:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6055,9 +6073,9 @@ loop291:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done294
+	JLT  done296
 
-loop293:
+loop295:
 	VMOVUPS (BX), Y2
 	VMOVUPS 32(BX), Y3
 	VMULPS  Y0, Y2, Y2
@@ -6068,13 +6086,13 @@ loop293:
 	SUBQ    $-64, BX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     loop293
+	JGE     loop295
 
-done294:
+done296:
 	CMPQ SI, $0x08
-	JLT  done296
+	JLT  done298
 
-loop295:
+loop297:
 	VMOVUPS (BX), Y2
 	VMULPS  Y0, Y2, Y2
 	VMOVUPS Y2, (DX)
@@ -6082,31 +6100,31 @@ loop295:
 	SUBQ    $-32, BX
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     loop295
+	JGE     loop297
 
-done296:
+done298:
 	TESTQ      SI, SI
-	JEQ        done297
+	JEQ        done299
 	VMASKMOVPS (BX), Y1, Y2
 	VMULPS     Y0, Y2, Y2
 	VMASKMOVPS Y2, Y1, (DX)
 
-done297:
+done299:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop291
+	JGE  loop293
 
-done292:
+done294:
 	VZEROUPPER
 	RET
 
-constants289:
-	JMP start290
+constants291:
+	JMP start292
 
-avx512288:
-	JMP constants298
+avx512290:
+	JMP constants300
 
-start299:
+start301:
 	VBROADCASTSS factor+16(FP), Z0
 	MOVQ         CX, DX
 	ANDQ         $0x0f, DX
@@ -6116,9 +6134,9 @@ start299:
 	VMOVUPS      64(BX), Z1
 	VPTESTMD     Z1, Z1, K1
 	CMPQ         AX, $0x01
-	JLT          done301
+	JLT          done303
 
-loop300:
+loop302:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6129,9 +6147,9 @@ loop300:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done303
+	JLT  done305
 
-loop302:
+loop304:
 	VMOVUPS (BX), Z1
 	VMOVUPS 64(BX), Z2
 	VMULPS  Z0, Z1, Z1
@@ -6142,13 +6160,13 @@ loop302:
 	SUBQ    $-128, BX
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     loop302
+	JGE     loop304
 
-done303:
+done305:
 	CMPQ SI, $0x10
-	JLT  done305
+	JLT  done307
 
-loop304:
+loop306:
 	VMOVUPS (BX), Z1
 	VMULPS  Z0, Z1, Z1
 	VMOVUPS Z1, (DX)
@@ -6156,26 +6174,26 @@ loop304:
 	SUBQ    $-64, BX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     loop304
+	JGE     loop306
 
-done305:
+done307:
 	TESTQ     SI, SI
-	JEQ       done306
+	JEQ       done308
 	VMOVUPS.Z (BX), K1, Z1
 	VMULPS    Z0, Z1, Z1
 	VMOVUPS   Z1, K1, (DX)
 
-done306:
+done308:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop300
+	JGE  loop302
 
-done301:
+done303:
 	VZEROUPPER
 	RET
 
-constants298:
-	JMP start299
+constants300:
+	JMP start301
 
 // func addScaledVector(dst *byte, src *byte, factor float32)
 // Requires: AVX, AVX512F, FMA3
@@ -6202,10 +6220,10 @@ TEXT ·addScaledVector(SB), NOSPLIT, $32-20
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512307
-	JMP  constants308
+	JEQ  avx512309
+	JMP  constants310
 
-start309:
+start311:
 	VBROADCASTSS factor+16(FP), Y0
 	MOVQ         CX, DX
 	ANDQ         $0x07, DX
@@ -6214,9 +6232,9 @@ start309:
 	SUBQ         DX, BX
 	VMOVUPS      64(BX), Y1
 	CMPQ         AX, $0x01
-	JLT          done311
+	JLT          done313
 
-loop310:
+loop312:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6227,9 +6245,9 @@ loop310:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done313
+	JLT  done315
 
-loop312:
+loop314:
 	VMOVUPS     (DX), Y2
 	VMOVUPS     32(DX), Y3
 	VMOVUPS     (BX), Y4
@@ -6242,13 +6260,13 @@ loop312:
 	SUBQ        $-64, BX
 	SUBQ        $0x10, SI
 	CMPQ        SI, $0x10
-	JGE         loop312
+	JGE         loop314
 
-done313:
+done315:
 	CMPQ SI, $0x08
-	JLT  done315
+	JLT  done317
 
-loop314:
+loop316:
 	VMOVUPS     (DX), Y2
 	VMOVUPS     (BX), Y3
 	VFMADD231PS Y0, Y3, Y2
@@ -6257,32 +6275,32 @@ loop314:
 	SUBQ        $-32, BX
 	SUBQ        $0x08, SI
 	CMPQ        SI, $0x08
-	JGE         loop314
+	JGE         loop316
 
-done315:
+done317:
 	TESTQ       SI, SI
-	JEQ         done316
+	JEQ         done318
 	VMASKMOVPS  (DX), Y1, Y2
 	VMASKMOVPS  (BX), Y1, Y3
 	VFMADD231PS Y0, Y3, Y2
 	VMASKMOVPS  Y2, Y1, (DX)
 
-done316:
+done318:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop310
+	JGE  loop312
 
-done311:
+done313:
 	VZEROUPPER
 	RET
 
-constants308:
-	JMP start309
+constants310:
+	JMP start311
 
-avx512307:
-	JMP constants317
+avx512309:
+	JMP constants319
 
-start318:
+start320:
 	VBROADCASTSS factor+16(FP), Z0
 	MOVQ         CX, DX
 	ANDQ         $0x0f, DX
@@ -6292,9 +6310,9 @@ start318:
 	VMOVUPS      64(BX), Z1
 	VPTESTMD     Z1, Z1, K1
 	CMPQ         AX, $0x01
-	JLT          done320
+	JLT          done322
 
-loop319:
+loop321:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6305,9 +6323,9 @@ loop319:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done322
+	JLT  done324
 
-loop321:
+loop323:
 	VMOVUPS     (DX), Z1
 	VMOVUPS     64(DX), Z2
 	VMOVUPS     (BX), Z3
@@ -6320,13 +6338,13 @@ loop321:
 	SUBQ        $-128, BX
 	SUBQ        $0x20, SI
 	CMPQ        SI, $0x20
-	JGE         loop321
+	JGE         loop323
 
-done322:
+done324:
 	CMPQ SI, $0x10
-	JLT  done324
+	JLT  done326
 
-loop323:
+loop325:
 	VMOVUPS     (DX), Z1
 	VMOVUPS     (BX), Z2
 	VFMADD231PS Z0, Z2, Z1
@@ -6335,27 +6353,27 @@ loop323:
 	SUBQ        $-64, BX
 	SUBQ        $0x10, SI
 	CMPQ        SI, $0x10
-	JGE         loop323
+	JGE         loop325
 
-done324:
+done326:
 	TESTQ       SI, SI
-	JEQ         done325
+	JEQ         done327
 	VMOVUPS.Z   (DX), K1, Z1
 	VMOVUPS.Z   (BX), K1, Z2
 	VFMADD231PS Z0, Z2, Z1
 	VMOVUPS     Z1, K1, (DX)
 
-done325:
+done327:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop319
+	JGE  loop321
 
-done320:
+done322:
 	VZEROUPPER
 	RET
 
-constants317:
-	JMP start318
+constants319:
+	JMP start320
 
 // func productVector(dst *byte, a *byte, b *byte)
 // Requires: AVX, AVX512F
@@ -6389,10 +6407,10 @@ TEXT ·productVector(SB), NOSPLIT, $48-24
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512326
-	JMP  constants327
+	JEQ  avx512328
+	JMP  constants329
 
-start328:
+start330:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -6400,9 +6418,9 @@ start328:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done330
+	JLT     done332
 
-loop329:
+loop331:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6417,9 +6435,9 @@ loop329:
 	MOVQ DI, 32(SP)
 	MOVQ CX, DI
 	CMPQ DI, $0x10
-	JLT  done332
+	JLT  done334
 
-loop331:
+loop333:
 	VMOVUPS (BX), Y1
 	VMOVUPS 32(BX), Y2
 	VMOVUPS (SI), Y3
@@ -6433,13 +6451,13 @@ loop331:
 	SUBQ    $-64, SI
 	SUBQ    $0x10, DI
 	CMPQ    DI, $0x10
-	JGE     loop331
+	JGE     loop333
 
-done332:
+done334:
 	CMPQ DI, $0x08
-	JLT  done334
+	JLT  done336
 
-loop333:
+loop335:
 	VMOVUPS (BX), Y1
 	VMOVUPS (SI), Y2
 	VMULPS  Y2, Y1, Y1
@@ -6449,32 +6467,32 @@ loop333:
 	SUBQ    $-32, SI
 	SUBQ    $0x08, DI
 	CMPQ    DI, $0x08
-	JGE     loop333
+	JGE     loop335
 
-done334:
+done336:
 	TESTQ      DI, DI
-	JEQ        done335
+	JEQ        done337
 	VMASKMOVPS (BX), Y0, Y1
 	VMASKMOVPS (SI), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)
 
-done335:
+done337:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop329
+	JGE  loop331
 
-done330:
+done332:
 	VZEROUPPER
 	RET
 
-constants327:
-	JMP start328
+constants329:
+	JMP start330
 
-avx512326:
-	JMP constants336
+avx512328:
+	JMP constants338
 
-start337:
+start339:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -6483,9 +6501,9 @@ start337:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done339
+	JLT      done341
 
-loop338:
+loop340:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6500,9 +6518,9 @@ loop338:
 	MOVQ DI, 32(SP)
 	MOVQ CX, DI
 	CMPQ DI, $0x20
-	JLT  done341
+	JLT  done343
 
-loop340:
+loop342:
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z1
 	VMOVUPS (SI), Z2
@@ -6516,13 +6534,13 @@ loop340:
 	SUBQ    $-128, SI
 	SUBQ    $0x20, DI
 	CMPQ    DI, $0x20
-	JGE     loop340
+	JGE     loop342
 
-done341:
+done343:
 	CMPQ DI, $0x10
-	JLT  done343
+	JLT  done345
 
-loop342:
+loop344:
 	VMOVUPS (BX), Z0
 	VMOVUPS (SI), Z1
 	VMULPS  Z1, Z0, Z0
@@ -6532,27 +6550,27 @@ loop342:
 	SUBQ    $-64, SI
 	SUBQ    $0x10, DI
 	CMPQ    DI, $0x10
-	JGE     loop342
+	JGE     loop344
 
-done343:
+done345:
 	TESTQ     DI, DI
-	JEQ       done344
+	JEQ       done346
 	VMOVUPS.Z (BX), K1, Z0
 	VMOVUPS.Z (SI), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)
 
-done344:
+done346:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop338
+	JGE  loop340
 
-done339:
+done341:
 	VZEROUPPER
 	RET
 
-constants336:
-	JMP start337
+constants338:
+	JMP start339
 
 // func addProductVector(dst *byte, a *byte, b *byte)
 // Requires: AVX, AVX512F, FMA3
@@ -6586,10 +6604,10 @@ TEXT ·addProductVector(SB), NOSPLIT, $48-24
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512345
-	JMP  constants346
+	JEQ  avx512347
+	JMP  constants348
 
-start347:
+start349:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -6597,9 +6615,9 @@ start347:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done349
+	JLT     done351
 
-loop348:
+loop350:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6614,9 +6632,9 @@ loop348:
 	MOVQ DI, 32(SP)
 	MOVQ CX, DI
 	CMPQ DI, $0x10
-	JLT  done351
+	JLT  done353
 
-loop350:
+loop352:
 	VMOVUPS     (DX), Y1
 	VMOVUPS     32(DX), Y2
 	VMOVUPS     (BX), Y3
@@ -6632,13 +6650,13 @@ loop350:
 	SUBQ        $-64, SI
 	SUBQ        $0x10, DI
 	CMPQ        DI, $0x10
-	JGE         loop350
+	JGE         loop352
 
-done351:
+done353:
 	CMPQ DI, $0x08
-	JLT  done353
+	JLT  done355
 
-loop352:
+loop354:
 	VMOVUPS     (DX), Y1
 	VMOVUPS     (BX), Y2
 	VMOVUPS     (SI), Y3
@@ -6649,33 +6667,33 @@ loop352:
 	SUBQ        $-32, SI
 	SUBQ        $0x08, DI
 	CMPQ        DI, $0x08
-	JGE         loop352
+	JGE         loop354
 
-done353:
+done355:
 	TESTQ       DI, DI
-	JEQ         done354
+	JEQ         done356
 	VMASKMOVPS  (DX), Y0, Y1
 	VMASKMOVPS  (BX), Y0, Y2
 	VMASKMOVPS  (SI), Y0, Y3
 	VFMADD231PS Y3, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (DX)
 
-done354:
+done356:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop348
+	JGE  loop350
 
-done349:
+done351:
 	VZEROUPPER
 	RET
 
-constants346:
-	JMP start347
+constants348:
+	JMP start349
 
-avx512345:
-	JMP constants355
+avx512347:
+	JMP constants357
 
-start356:
+start358:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -6684,9 +6702,9 @@ start356:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done358
+	JLT      done360
 
-loop357:
+loop359:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6701,9 +6719,9 @@ loop357:
 	MOVQ DI, 32(SP)
 	MOVQ CX, DI
 	CMPQ DI, $0x20
-	JLT  done360
+	JLT  done362
 
-loop359:
+loop361:
 	VMOVUPS     (DX), Z0
 	VMOVUPS     64(DX), Z1
 	VMOVUPS     (BX), Z2
@@ -6719,13 +6737,13 @@ loop359:
 	SUBQ        $-128, SI
 	SUBQ        $0x20, DI
 	CMPQ        DI, $0x20
-	JGE         loop359
+	JGE         loop361
 
-done360:
+done362:
 	CMPQ DI, $0x10
-	JLT  done362
+	JLT  done364
 
-loop361:
+loop363:
 	VMOVUPS     (DX), Z0
 	VMOVUPS     (BX), Z1
 	VMOVUPS     (SI), Z2
@@ -6736,28 +6754,28 @@ loop361:
 	SUBQ        $-64, SI
 	SUBQ        $0x10, DI
 	CMPQ        DI, $0x10
-	JGE         loop361
+	JGE         loop363
 
-done362:
+done364:
 	TESTQ       DI, DI
-	JEQ         done363
+	JEQ         done365
 	VMOVUPS.Z   (DX), K1, Z0
 	VMOVUPS.Z   (BX), K1, Z1
 	VMOVUPS.Z   (SI), K1, Z2
 	VFMADD231PS Z2, Z1, Z0
 	VMOVUPS     Z0, K1, (DX)
 
-done363:
+done365:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop357
+	JGE  loop359
 
-done358:
+done360:
 	VZEROUPPER
 	RET
 
-constants355:
-	JMP start356
+constants357:
+	JMP start358
 
 // func pairVector(dst *byte, low *byte, high *byte, unit float32)
 // Requires: AVX, AVX2, AVX512F
@@ -6791,10 +6809,10 @@ TEXT ·pairVector(SB), NOSPLIT, $48-28
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512364
-	JMP  constants365
+	JEQ  avx512366
+	JMP  constants367
 
-start366:
+start368:
 	VBROADCASTSS unit+24(FP), Y0
 	MOVQ         CX, DX
 	ANDQ         $0x07, DX
@@ -6803,9 +6821,9 @@ start366:
 	SUBQ         DX, BX
 	VMOVUPS      64(BX), Y1
 	CMPQ         AX, $0x01
-	JLT          done368
+	JLT          done370
 
-loop367:
+loop369:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6820,9 +6838,9 @@ loop367:
 	MOVQ DI, 32(SP)
 	MOVQ CX, DI
 	CMPQ DI, $0x10
-	JLT  done370
+	JLT  done372
 
-loop369:
+loop371:
 	VMOVUPS   (BX), Y2
 	VMOVUPS   32(BX), Y3
 	VMULPS    Y0, Y2, Y2
@@ -6850,13 +6868,13 @@ loop369:
 	SUBQ      $-64, SI
 	SUBQ      $0x10, DI
 	CMPQ      DI, $0x10
-	JGE       loop369
+	JGE       loop371
 
-done370:
+done372:
 	CMPQ DI, $0x08
-	JLT  done372
+	JLT  done374
 
-loop371:
+loop373:
 	VMOVUPS   (BX), Y2
 	VMULPS    Y0, Y2, Y2
 	VCVTPS2DQ Y2, Y2
@@ -6873,11 +6891,11 @@ loop371:
 	SUBQ      $-32, SI
 	SUBQ      $0x08, DI
 	CMPQ      DI, $0x08
-	JGE       loop371
+	JGE       loop373
 
-done372:
+done374:
 	TESTQ      DI, DI
-	JEQ        done373
+	JEQ        done375
 	VMASKMOVPS (BX), Y1, Y2
 	VMULPS     Y0, Y2, Y2
 	VCVTPS2DQ  Y2, Y2
@@ -6890,22 +6908,22 @@ done372:
 	VPADDD     Y3, Y2, Y2
 	VMASKMOVPS Y2, Y1, (DX)
 
-done373:
+done375:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop367
+	JGE  loop369
 
-done368:
+done370:
 	VZEROUPPER
 	RET
 
-constants365:
-	JMP start366
+constants367:
+	JMP start368
 
-avx512364:
-	JMP constants374
+avx512366:
+	JMP constants376
 
-start375:
+start377:
 	VBROADCASTSS unit+24(FP), Z0
 	MOVQ         CX, DX
 	ANDQ         $0x0f, DX
@@ -6915,9 +6933,9 @@ start375:
 	VMOVUPS      64(BX), Z1
 	VPTESTMD     Z1, Z1, K1
 	CMPQ         AX, $0x01
-	JLT          done377
+	JLT          done379
 
-loop376:
+loop378:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -6932,9 +6950,9 @@ loop376:
 	MOVQ DI, 32(SP)
 	MOVQ CX, DI
 	CMPQ DI, $0x20
-	JLT  done379
+	JLT  done381
 
-loop378:
+loop380:
 	VMOVUPS   (BX), Z1
 	VMOVUPS   64(BX), Z2
 	VMULPS    Z0, Z1, Z1
@@ -6962,13 +6980,13 @@ loop378:
 	SUBQ      $-128, SI
 	SUBQ      $0x20, DI
 	CMPQ      DI, $0x20
-	JGE       loop378
+	JGE       loop380
 
-done379:
+done381:
 	CMPQ DI, $0x10
-	JLT  done381
+	JLT  done383
 
-loop380:
+loop382:
 	VMOVUPS   (BX), Z1
 	VMULPS    Z0, Z1, Z1
 	VCVTPS2DQ Z1, Z1
@@ -6985,11 +7003,11 @@ loop380:
 	SUBQ      $-64, SI
 	SUBQ      $0x10, DI
 	CMPQ      DI, $0x10
-	JGE       loop380
+	JGE       loop382
 
-done381:
+done383:
 	TESTQ     DI, DI
-	JEQ       done382
+	JEQ       done384
 	VMOVUPS.Z (BX), K1, Z1
 	VMULPS    Z0, Z1, Z1
 	VCVTPS2DQ Z1, Z1
@@ -7002,17 +7020,17 @@ done381:
 	VPADDD    Z2, Z1, Z1
 	VMOVUPS   Z1, K1, (DX)
 
-done382:
+done384:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop376
+	JGE  loop378
 
-done377:
+done379:
 	VZEROUPPER
 	RET
 
-constants374:
-	JMP start375
+constants376:
+	JMP start377
 
 // func expVector(dst *byte, src *byte)
 // Requires: AVX, AVX2, AVX512F, FMA3
@@ -7039,10 +7057,10 @@ TEXT ·expVector(SB), NOSPLIT, $32-16
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512383
-	JMP  constants384
+	JEQ  avx512385
+	JMP  constants386
 
-start385:
+start387:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -7050,9 +7068,9 @@ start385:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done387
+	JLT     done389
 
-loop386:
+loop388:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -7063,9 +7081,9 @@ loop386:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done389
+	JLT  done391
 
-loop388:
+loop390:
 	VMOVUPS      (BX), Y1
 	VMOVUPS      32(BX), Y2
 	VBROADCASTSS constant42b20000<>+0(SB), Y3
@@ -7120,13 +7138,13 @@ loop388:
 	SUBQ         $-64, BX
 	SUBQ         $0x10, SI
 	CMPQ         SI, $0x10
-	JGE          loop388
+	JGE          loop390
 
-done389:
+done391:
 	CMPQ SI, $0x08
-	JLT  done391
+	JLT  done393
 
-loop390:
+loop392:
 	VMOVUPS      (BX), Y1
 	VBROADCASTSS constant42b20000<>+0(SB), Y2
 	VBROADCASTSS constantc2b00000<>+0(SB), Y3
@@ -7163,11 +7181,11 @@ loop390:
 	SUBQ         $-32, BX
 	SUBQ         $0x08, SI
 	CMPQ         SI, $0x08
-	JGE          loop390
+	JGE          loop392
 
-done391:
+done393:
 	TESTQ        SI, SI
-	JEQ          done392
+	JEQ          done394
 	VMASKMOVPS   (BX), Y0, Y1
 	VBROADCASTSS constant42b20000<>+0(SB), Y2
 	VBROADCASTSS constantc2b00000<>+0(SB), Y3
@@ -7201,22 +7219,22 @@ done391:
 	VMULPS       Y1, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (DX)
 
-done392:
+done394:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop386
+	JGE  loop388
 
-done387:
+done389:
 	VZEROUPPER
 	RET
 
-constants384:
-	JMP start385
+constants386:
+	JMP start387
 
-avx512383:
-	JMP constants393
+avx512385:
+	JMP constants395
 
-start394:
+start396:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -7225,9 +7243,9 @@ start394:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done396
+	JLT      done398
 
-loop395:
+loop397:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -7238,9 +7256,9 @@ loop395:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done398
+	JLT  done400
 
-loop397:
+loop399:
 	VMOVUPS     (BX), Z0
 	VMOVUPS     64(BX), Z13
 	VMAXPS      Z0, Z2, Z0
@@ -7281,13 +7299,13 @@ loop397:
 	SUBQ        $-128, BX
 	SUBQ        $0x20, SI
 	CMPQ        SI, $0x20
-	JGE         loop397
+	JGE         loop399
 
-done398:
+done400:
 	CMPQ SI, $0x10
-	JLT  done400
+	JLT  done402
 
-loop399:
+loop401:
 	VMOVUPS     (BX), Z0
 	VMAXPS      Z0, Z2, Z0
 	VMINPS      Z0, Z1, Z0
@@ -7310,11 +7328,11 @@ loop399:
 	SUBQ        $-64, BX
 	SUBQ        $0x10, SI
 	CMPQ        SI, $0x10
-	JGE         loop399
+	JGE         loop401
 
-done400:
+done402:
 	TESTQ       SI, SI
-	JEQ         done401
+	JEQ         done403
 	VMOVUPS.Z   (BX), K1, Z0
 	VMAXPS      Z0, Z2, Z0
 	VMINPS      Z0, Z1, Z0
@@ -7334,16 +7352,16 @@ done400:
 	VMULPS      Z0, Z14, Z0
 	VMOVUPS     Z0, K1, (DX)
 
-done401:
+done403:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop395
+	JGE  loop397
 
-done396:
+done398:
 	VZEROUPPER
 	RET
 
-constants393:
+constants395:
 	VBROADCASTSS constantc2b00000<>+0(SB), Z2
 	VBROADCASTSS constantbf318000<>+0(SB), Z5
 	VBROADCASTSS constant395e8083<>+0(SB), Z6
@@ -7356,7 +7374,7 @@ constants393:
 	VBROADCASTSS constant3fb8aa3b<>+0(SB), Z3
 	VBROADCASTSS constant42b20000<>+0(SB), Z1
 	VBROADCASTSS constant4b40007f<>+0(SB), Z4
-	JMP          start394
+	JMP          start396
 
 DATA constant42b20000<>+0(SB)/4, $0x42b20000
 GLOBL constant42b20000<>(SB), RODATA|NOPTR, $4
@@ -7416,10 +7434,10 @@ TEXT ·tanhVector(SB), NOSPLIT, $32-16
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512402
-	JMP  constants403
+	JEQ  avx512404
+	JMP  constants405
 
-start404:
+start406:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -7427,9 +7445,9 @@ start404:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done406
+	JLT     done408
 
-loop405:
+loop407:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -7440,9 +7458,9 @@ loop405:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done408
+	JLT  done410
 
-loop407:
+loop409:
 	VMOVUPS      (BX), Y1
 	VMOVUPS      32(BX), Y2
 	VBROADCASTSS constant40e00000<>+0(SB), Y3
@@ -7484,13 +7502,13 @@ loop407:
 	SUBQ         $-64, BX
 	SUBQ         $0x10, SI
 	CMPQ         SI, $0x10
-	JGE          loop407
+	JGE          loop409
 
-done408:
+done410:
 	CMPQ SI, $0x08
-	JLT  done410
+	JLT  done412
 
-loop409:
+loop411:
 	VMOVUPS      (BX), Y1
 	VBROADCASTSS constant40e00000<>+0(SB), Y2
 	VBROADCASTSS constantc0e00000<>+0(SB), Y3
@@ -7518,11 +7536,11 @@ loop409:
 	SUBQ         $-32, BX
 	SUBQ         $0x08, SI
 	CMPQ         SI, $0x08
-	JGE          loop409
+	JGE          loop411
 
-done410:
+done412:
 	TESTQ        SI, SI
-	JEQ          done411
+	JEQ          done413
 	VMASKMOVPS   (BX), Y0, Y1
 	VBROADCASTSS constant40e00000<>+0(SB), Y2
 	VBROADCASTSS constantc0e00000<>+0(SB), Y3
@@ -7547,22 +7565,22 @@ done410:
 	VMULPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)
 
-done411:
+done413:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop405
+	JGE  loop407
 
-done406:
+done408:
 	VZEROUPPER
 	RET
 
-constants403:
-	JMP start404
+constants405:
+	JMP start406
 
-avx512402:
-	JMP constants412
+avx512404:
+	JMP constants414
 
-start413:
+start415:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -7571,9 +7589,9 @@ start413:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done415
+	JLT      done417
 
-loop414:
+loop416:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -7584,9 +7602,9 @@ loop414:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done417
+	JLT  done419
 
-loop416:
+loop418:
 	VMOVUPS     (BX), Z0
 	VMOVUPS     64(BX), Z10
 	VMAXPS      Z0, Z2, Z0
@@ -7619,13 +7637,13 @@ loop416:
 	SUBQ        $-128, BX
 	SUBQ        $0x20, SI
 	CMPQ        SI, $0x20
-	JGE         loop416
+	JGE         loop418
 
-done417:
+done419:
 	CMPQ SI, $0x10
-	JLT  done419
+	JLT  done421
 
-loop418:
+loop420:
 	VMOVUPS     (BX), Z0
 	VMAXPS      Z0, Z2, Z0
 	VMINPS      Z0, Z1, Z0
@@ -7644,11 +7662,11 @@ loop418:
 	SUBQ        $-64, BX
 	SUBQ        $0x10, SI
 	CMPQ        SI, $0x10
-	JGE         loop418
+	JGE         loop420
 
-done419:
+done421:
 	TESTQ       SI, SI
-	JEQ         done420
+	JEQ         done422
 	VMOVUPS.Z   (BX), K1, Z0
 	VMAXPS      Z0, Z2, Z0
 	VMINPS      Z0, Z1, Z0
@@ -7664,16 +7682,16 @@ done419:
 	VMULPS      Z9, Z0, Z0
 	VMOVUPS     Z0, K1, (DX)
 
-done420:
+done422:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop414
+	JGE  loop416
 
-done415:
+done417:
 	VZEROUPPER
 	RET
 
-constants412:
+constants414:
 	VBROADCASTSS constantc0e00000<>+0(SB), Z2
 	VBROADCASTSS constant3ce34c46<>+0(SB), Z9
 	VBROADCASTSS constant40e00000<>+0(SB), Z1
@@ -7683,7 +7701,7 @@ constants412:
 	VBROADCASTSS constant45d91c9b<>+0(SB), Z8
 	VBROADCASTSS constant46f10a15<>+0(SB), Z4
 	VBROADCASTSS constant4874870c<>+0(SB), Z5
-	JMP          start413
+	JMP          start415
 
 DATA constant40e00000<>+0(SB)/4, $0x40e00000
 GLOBL constant40e00000<>(SB), RODATA|NOPTR, $4
@@ -7737,10 +7755,10 @@ TEXT ·sigmoidVector(SB), NOSPLIT, $32-16
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512421
-	JMP  constants422
+	JEQ  avx512423
+	JMP  constants424
 
-start423:
+start425:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -7748,9 +7766,9 @@ start423:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done425
+	JLT     done427
 
-loop424:
+loop426:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -7761,9 +7779,9 @@ loop424:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done427
+	JLT  done429
 
-loop426:
+loop428:
 	VMOVUPS      (BX), Y1
 	VMOVUPS      32(BX), Y2
 	VBROADCASTSS constant41600000<>+0(SB), Y3
@@ -7806,13 +7824,13 @@ loop426:
 	SUBQ         $-64, BX
 	SUBQ         $0x10, SI
 	CMPQ         SI, $0x10
-	JGE          loop426
+	JGE          loop428
 
-done427:
+done429:
 	CMPQ SI, $0x08
-	JLT  done429
+	JLT  done431
 
-loop428:
+loop430:
 	VMOVUPS      (BX), Y1
 	VBROADCASTSS constant41600000<>+0(SB), Y2
 	VBROADCASTSS constantc1600000<>+0(SB), Y3
@@ -7841,11 +7859,11 @@ loop428:
 	SUBQ         $-32, BX
 	SUBQ         $0x08, SI
 	CMPQ         SI, $0x08
-	JGE          loop428
+	JGE          loop430
 
-done429:
+done431:
 	TESTQ        SI, SI
-	JEQ          done430
+	JEQ          done432
 	VMASKMOVPS   (BX), Y0, Y1
 	VBROADCASTSS constant41600000<>+0(SB), Y2
 	VBROADCASTSS constantc1600000<>+0(SB), Y3
@@ -7871,22 +7889,22 @@ done429:
 	VFMADD213PS  Y3, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)
 
-done430:
+done432:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop424
+	JGE  loop426
 
-done425:
+done427:
 	VZEROUPPER
 	RET
 
-constants422:
-	JMP start423
+constants424:
+	JMP start425
 
-avx512421:
-	JMP constants431
+avx512423:
+	JMP constants433
 
-start432:
+start434:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -7895,9 +7913,9 @@ start432:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done434
+	JLT      done436
 
-loop433:
+loop435:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -7908,9 +7926,9 @@ loop433:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done436
+	JLT  done438
 
-loop435:
+loop437:
 	VMOVUPS     (BX), Z0
 	VMOVUPS     64(BX), Z11
 	VMAXPS      Z0, Z2, Z0
@@ -7943,13 +7961,13 @@ loop435:
 	SUBQ        $-128, BX
 	SUBQ        $0x20, SI
 	CMPQ        SI, $0x20
-	JGE         loop435
+	JGE         loop437
 
-done436:
+done438:
 	CMPQ SI, $0x10
-	JLT  done438
+	JLT  done440
 
-loop437:
+loop439:
 	VMOVUPS     (BX), Z0
 	VMAXPS      Z0, Z2, Z0
 	VMINPS      Z0, Z1, Z0
@@ -7968,11 +7986,11 @@ loop437:
 	SUBQ        $-64, BX
 	SUBQ        $0x10, SI
 	CMPQ        SI, $0x10
-	JGE         loop437
+	JGE         loop439
 
-done438:
+done440:
 	TESTQ       SI, SI
-	JEQ         done439
+	JEQ         done441
 	VMOVUPS.Z   (BX), K1, Z0
 	VMAXPS      Z0, Z2, Z0
 	VMINPS      Z0, Z1, Z0
@@ -7988,16 +8006,16 @@ done438:
 	VFMADD213PS Z10, Z9, Z0
 	VMOVUPS     Z0, K1, (DX)
 
-done439:
+done441:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop433
+	JGE  loop435
 
-done434:
+done436:
 	VZEROUPPER
 	RET
 
-constants431:
+constants433:
 	VBROADCASTSS constantc1600000<>+0(SB), Z2
 	VBROADCASTSS constant3be34c46<>+0(SB), Z9
 	VBROADCASTSS constant3f000000<>+0(SB), Z10
@@ -8008,7 +8026,7 @@ constants431:
 	VBROADCASTSS constant48d91c9b<>+0(SB), Z8
 	VBROADCASTSS constant48f10a15<>+0(SB), Z4
 	VBROADCASTSS constant4b74870c<>+0(SB), Z5
-	JMP          start432
+	JMP          start434
 
 DATA constant41600000<>+0(SB)/4, $0x41600000
 GLOBL constant41600000<>(SB), RODATA|NOPTR, $4
@@ -8062,10 +8080,10 @@ TEXT ·reluVector(SB), NOSPLIT, $32-16
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512440
-	JMP  constants441
+	JEQ  avx512442
+	JMP  constants443
 
-start442:
+start444:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -8073,9 +8091,9 @@ start442:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done444
+	JLT     done446
 
-loop443:
+loop445:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -8086,9 +8104,9 @@ loop443:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done446
+	JLT  done448
 
-loop445:
+loop447:
 	VMOVUPS      (BX), Y1
 	VMOVUPS      32(BX), Y2
 	VBROADCASTSS constant00000000<>+0(SB), Y3
@@ -8100,13 +8118,13 @@ loop445:
 	SUBQ         $-64, BX
 	SUBQ         $0x10, SI
 	CMPQ         SI, $0x10
-	JGE          loop445
+	JGE          loop447
 
-done446:
+done448:
 	CMPQ SI, $0x08
-	JLT  done448
+	JLT  done450
 
-loop447:
+loop449:
 	VMOVUPS      (BX), Y1
 	VBROADCASTSS constant00000000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -8115,32 +8133,32 @@ loop447:
 	SUBQ         $-32, BX
 	SUBQ         $0x08, SI
 	CMPQ         SI, $0x08
-	JGE          loop447
+	JGE          loop449
 
-done448:
+done450:
 	TESTQ        SI, SI
-	JEQ          done449
+	JEQ          done451
 	VMASKMOVPS   (BX), Y0, Y1
 	VBROADCASTSS constant00000000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)
 
-done449:
+done451:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop443
+	JGE  loop445
 
-done444:
+done446:
 	VZEROUPPER
 	RET
 
-constants441:
-	JMP start442
+constants443:
+	JMP start444
 
-avx512440:
-	JMP constants450
+avx512442:
+	JMP constants452
 
-start451:
+start453:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -8149,9 +8167,9 @@ start451:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done453
+	JLT      done455
 
-loop452:
+loop454:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -8162,9 +8180,9 @@ loop452:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done455
+	JLT  done457
 
-loop454:
+loop456:
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z2
 	VMAXPS  Z0, Z1, Z0
@@ -8175,13 +8193,13 @@ loop454:
 	SUBQ    $-128, BX
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     loop454
+	JGE     loop456
 
-done455:
+done457:
 	CMPQ SI, $0x10
-	JLT  done457
+	JLT  done459
 
-loop456:
+loop458:
 	VMOVUPS (BX), Z0
 	VMAXPS  Z0, Z1, Z0
 	VMOVUPS Z0, (DX)
@@ -8189,27 +8207,27 @@ loop456:
 	SUBQ    $-64, BX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     loop456
+	JGE     loop458
 
-done457:
+done459:
 	TESTQ     SI, SI
-	JEQ       done458
+	JEQ       done460
 	VMOVUPS.Z (BX), K1, Z0
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)
 
-done458:
+done460:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop452
+	JGE  loop454
 
-done453:
+done455:
 	VZEROUPPER
 	RET
 
-constants450:
+constants452:
 	VBROADCASTSS constant00000000<>+0(SB), Z1
-	JMP          start451
+	JMP          start453
 
 // func tanhGradientVector(grad *byte, output *byte)
 // Requires: AVX, AVX512F
@@ -8236,10 +8254,10 @@ TEXT ·tanhGradientVector(SB), NOSPLIT, $32-16
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512459
-	JMP  constants460
+	JEQ  avx512461
+	JMP  constants462
 
-start461:
+start463:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -8247,9 +8265,9 @@ start461:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done463
+	JLT     done465
 
-loop462:
+loop464:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -8260,9 +8278,9 @@ loop462:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done465
+	JLT  done467
 
-loop464:
+loop466:
 	VMOVUPS (DX), Y1
 	VMOVUPS 32(DX), Y2
 	VMOVUPS (BX), Y3
@@ -8279,13 +8297,13 @@ loop464:
 	SUBQ    $-64, BX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     loop464
+	JGE     loop466
 
-done465:
+done467:
 	CMPQ SI, $0x08
-	JLT  done467
+	JLT  done469
 
-loop466:
+loop468:
 	VMOVUPS (DX), Y1
 	VMOVUPS (BX), Y2
 	VMULPS  Y2, Y2, Y2
@@ -8296,11 +8314,11 @@ loop466:
 	SUBQ    $-32, BX
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     loop466
+	JGE     loop468
 
-done467:
+done469:
 	TESTQ      SI, SI
-	JEQ        done468
+	JEQ        done470
 	VMASKMOVPS (DX), Y0, Y1
 	VMASKMOVPS (BX), Y0, Y2
 	VMULPS     Y2, Y2, Y2
@@ -8308,22 +8326,22 @@ done467:
 	VSUBPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)
 
-done468:
+done470:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop462
+	JGE  loop464
 
-done463:
+done465:
 	VZEROUPPER
 	RET
 
-constants460:
-	JMP start461
+constants462:
+	JMP start463
 
-avx512459:
-	JMP constants469
+avx512461:
+	JMP constants471
 
-start470:
+start472:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -8332,9 +8350,9 @@ start470:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done472
+	JLT      done474
 
-loop471:
+loop473:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -8345,9 +8363,9 @@ loop471:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done474
+	JLT  done476
 
-loop473:
+loop475:
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS (BX), Z2
@@ -8364,13 +8382,13 @@ loop473:
 	SUBQ    $-128, BX
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     loop473
+	JGE     loop475
 
-done474:
+done476:
 	CMPQ SI, $0x10
-	JLT  done476
+	JLT  done478
 
-loop475:
+loop477:
 	VMOVUPS (DX), Z0
 	VMOVUPS (BX), Z1
 	VMULPS  Z1, Z1, Z1
@@ -8381,11 +8399,11 @@ loop475:
 	SUBQ    $-64, BX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     loop475
+	JGE     loop477
 
-done476:
+done478:
 	TESTQ     SI, SI
-	JEQ       done477
+	JEQ       done479
 	VMOVUPS.Z (DX), K1, Z0
 	VMOVUPS.Z (BX), K1, Z1
 	VMULPS    Z1, Z1, Z1
@@ -8393,17 +8411,17 @@ done476:
 	VSUBPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)
 
-done477:
+done479:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop471
+	JGE  loop473
 
-done472:
+done474:
 	VZEROUPPER
 	RET
 
-constants469:
-	JMP start470
+constants471:
+	JMP start472
 
 // func sigmoidGradientVector(grad *byte, output *byte)
 // Requires: AVX, AVX512F
@@ -8430,10 +8448,10 @@ TEXT ·sigmoidGradientVector(SB), NOSPLIT, $32-16
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512478
-	JMP  constants479
+	JEQ  avx512480
+	JMP  constants481
 
-start480:
+start482:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -8441,9 +8459,9 @@ start480:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done482
+	JLT     done484
 
-loop481:
+loop483:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -8454,9 +8472,9 @@ loop481:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done484
+	JLT  done486
 
-loop483:
+loop485:
 	VMOVUPS (DX), Y1
 	VMOVUPS 32(DX), Y2
 	VMOVUPS (BX), Y3
@@ -8473,13 +8491,13 @@ loop483:
 	SUBQ    $-64, BX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     loop483
+	JGE     loop485
 
-done484:
+done486:
 	CMPQ SI, $0x08
-	JLT  done486
+	JLT  done488
 
-loop485:
+loop487:
 	VMOVUPS (DX), Y1
 	VMOVUPS (BX), Y2
 	VMULPS  Y2, Y2, Y3
@@ -8490,11 +8508,11 @@ loop485:
 	SUBQ    $-32, BX
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     loop485
+	JGE     loop487
 
-done486:
+done488:
 	TESTQ      SI, SI
-	JEQ        done487
+	JEQ        done489
 	VMASKMOVPS (DX), Y0, Y1
 	VMASKMOVPS (BX), Y0, Y2
 	VMULPS     Y2, Y2, Y3
@@ -8502,22 +8520,22 @@ done486:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)
 
-done487:
+done489:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop481
+	JGE  loop483
 
-done482:
+done484:
 	VZEROUPPER
 	RET
 
-constants479:
-	JMP start480
+constants481:
+	JMP start482
 
-avx512478:
-	JMP constants488
+avx512480:
+	JMP constants490
 
-start489:
+start491:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -8526,9 +8544,9 @@ start489:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done491
+	JLT      done493
 
-loop490:
+loop492:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -8539,9 +8557,9 @@ loop490:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done493
+	JLT  done495
 
-loop492:
+loop494:
 	VMOVUPS (DX), Z0
 	VMOVUPS 64(DX), Z1
 	VMOVUPS (BX), Z2
@@ -8558,13 +8576,13 @@ loop492:
 	SUBQ    $-128, BX
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     loop492
+	JGE     loop494
 
-done493:
+done495:
 	CMPQ SI, $0x10
-	JLT  done495
+	JLT  done497
 
-loop494:
+loop496:
 	VMOVUPS (DX), Z0
 	VMOVUPS (BX), Z1
 	VMULPS  Z1, Z1, Z2
@@ -8575,11 +8593,11 @@ loop494:
 	SUBQ    $-64, BX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     loop494
+	JGE     loop496
 
-done495:
+done497:
 	TESTQ     SI, SI
-	JEQ       done496
+	JEQ       done498
 	VMOVUPS.Z (DX), K1, Z0
 	VMOVUPS.Z (BX), K1, Z1
 	VMULPS    Z1, Z1, Z2
@@ -8587,17 +8605,17 @@ done495:
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)
 
-done496:
+done498:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop490
+	JGE  loop492
 
-done491:
+done493:
 	VZEROUPPER
 	RET
 
-constants488:
-	JMP start489
+constants490:
+	JMP start491
 
 // func reluGradientVector(grad *byte, output *byte)
 // Requires: AVX, AVX512F
@@ -8624,10 +8642,10 @@ TEXT ·reluGradientVector(SB), NOSPLIT, $32-16
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512497
-	JMP  constants498
+	JEQ  avx512499
+	JMP  constants500
 
-start499:
+start501:
 	MOVQ    CX, DX
 	ANDQ    $0x07, DX
 	LEAQ    masks<>+0(SB), BX
@@ -8635,9 +8653,9 @@ start499:
 	SUBQ    DX, BX
 	VMOVUPS 64(BX), Y0
 	CMPQ    AX, $0x01
-	JLT     done501
+	JLT     done503
 
-loop500:
+loop502:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -8648,9 +8666,9 @@ loop500:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x10
-	JLT  done503
+	JLT  done505
 
-loop502:
+loop504:
 	VMOVUPS      (DX), Y1
 	VMOVUPS      32(DX), Y2
 	VMOVUPS      (BX), Y3
@@ -8666,13 +8684,13 @@ loop502:
 	SUBQ         $-64, BX
 	SUBQ         $0x10, SI
 	CMPQ         SI, $0x10
-	JGE          loop502
+	JGE          loop504
 
-done503:
+done505:
 	CMPQ SI, $0x08
-	JLT  done505
+	JLT  done507
 
-loop504:
+loop506:
 	VMOVUPS      (DX), Y1
 	VMOVUPS      (BX), Y2
 	VBROADCASTSS constant00000000<>+0(SB), Y3
@@ -8683,11 +8701,11 @@ loop504:
 	SUBQ         $-32, BX
 	SUBQ         $0x08, SI
 	CMPQ         SI, $0x08
-	JGE          loop504
+	JGE          loop506
 
-done505:
+done507:
 	TESTQ        SI, SI
-	JEQ          done506
+	JEQ          done508
 	VMASKMOVPS   (DX), Y0, Y1
 	VMASKMOVPS   (BX), Y0, Y2
 	VBROADCASTSS constant00000000<>+0(SB), Y3
@@ -8695,22 +8713,22 @@ done505:
 	VANDPS       Y1, Y2, Y2
 	VMASKMOVPS   Y2, Y0, (DX)
 
-done506:
+done508:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop500
+	JGE  loop502
 
-done501:
+done503:
 	VZEROUPPER
 	RET
 
-constants498:
-	JMP start499
+constants500:
+	JMP start501
 
-avx512497:
-	JMP constants507
+avx512499:
+	JMP constants509
 
-start508:
+start510:
 	MOVQ     CX, DX
 	ANDQ     $0x0f, DX
 	LEAQ     masks<>+0(SB), BX
@@ -8719,9 +8737,9 @@ start508:
 	VMOVUPS  64(BX), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done510
+	JLT      done512
 
-loop509:
+loop511:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -8732,9 +8750,9 @@ loop509:
 	MOVQ SI, 16(SP)
 	MOVQ CX, SI
 	CMPQ SI, $0x20
-	JLT  done512
+	JLT  done514
 
-loop511:
+loop513:
 	VMOVUPS   (DX), Z0
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   (BX), Z3
@@ -8749,13 +8767,13 @@ loop511:
 	SUBQ      $-128, BX
 	SUBQ      $0x20, SI
 	CMPQ      SI, $0x20
-	JGE       loop511
+	JGE       loop513
 
-done512:
+done514:
 	CMPQ SI, $0x10
-	JLT  done514
+	JLT  done516
 
-loop513:
+loop515:
 	VMOVUPS   (DX), Z0
 	VMOVUPS   (BX), Z2
 	VCMPPS    $0x1e, Z1, Z2, K2
@@ -8765,29 +8783,29 @@ loop513:
 	SUBQ      $-64, BX
 	SUBQ      $0x10, SI
 	CMPQ      SI, $0x10
-	JGE       loop513
+	JGE       loop515
 
-done514:
+done516:
 	TESTQ     SI, SI
-	JEQ       done515
+	JEQ       done517
 	VMOVUPS.Z (DX), K1, Z0
 	VMOVUPS.Z (BX), K1, Z2
 	VCMPPS    $0x1e, Z1, Z2, K2
 	VMOVAPS.Z Z0, K2, Z0
 	VMOVUPS   Z0, K1, (DX)
 
-done515:
+done517:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop509
+	JGE  loop511
 
-done510:
+done512:
 	VZEROUPPER
 	RET
 
-constants507:
+constants509:
 	VBROADCASTSS constant00000000<>+0(SB), Z1
-	JMP          start508
+	JMP          start510
 
 // func gruGatesVector(state *byte, gates *byte, input *byte)
 // Requires: AVX, AVX512F, CMOV, FMA3
@@ -8827,10 +8845,10 @@ TEXT ·gruGatesVector(SB), NOSPLIT, $64-24
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), BX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512516
-	JMP  constants517
+	JEQ  avx512518
+	JMP  constants519
 
-start518:
+start520:
 	MOVQ    CX, BX
 	ANDQ    $0x07, BX
 	LEAQ    masks<>+0(SB), SI
@@ -8838,9 +8856,9 @@ start518:
 	SUBQ    BX, SI
 	VMOVUPS 64(SI), Y0
 	CMPQ    AX, $0x01
-	JLT     done520
+	JLT     done522
 
-loop519:
+loop521:
 	MOVQ    (SP), BX
 	MOVQ    8(SP), SI
 	ADDQ    BX, SI
@@ -8859,9 +8877,9 @@ loop519:
 	CMOVQLT 56(SP), R8
 	MOVQ    CX, DI
 	CMPQ    DI, $0x10
-	JLT     done522
+	JLT     done524
 
-loop521:
+loop523:
 	VMOVUPS      (R8), Y1
 	VMOVUPS      32(R8), Y2
 	VMOVUPS      (SI), Y3
@@ -8951,13 +8969,13 @@ loop521:
 	SUBQ         $-64, R8
 	SUBQ         $0x10, DI
 	CMPQ         DI, $0x10
-	JGE          loop521
+	JGE          loop523
 
-done522:
+done524:
 	CMPQ DI, $0x08
-	JLT  done524
+	JLT  done526
 
-loop523:
+loop525:
 	VMOVUPS      (R8), Y1
 	VMOVUPS      (SI), Y2
 	VADDPS       Y2, Y1, Y1
@@ -9015,11 +9033,11 @@ loop523:
 	SUBQ         $-32, R8
 	SUBQ         $0x08, DI
 	CMPQ         DI, $0x08
-	JGE          loop523
+	JGE          loop525
 
-done524:
+done526:
 	TESTQ        DI, DI
-	JEQ          done525
+	JEQ          done527
 	VMASKMOVPS   (R8), Y0, Y1
 	VMASKMOVPS   (SI), Y0, Y2
 	VADDPS       Y2, Y1, Y1
@@ -9073,22 +9091,22 @@ done524:
 	VFMADD213PS  Y3, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (SI)(DX*1)
 
-done525:
+done527:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop519
+	JGE  loop521
 
-done520:
+done522:
 	VZEROUPPER
 	RET
 
-constants517:
-	JMP start518
+constants519:
+	JMP start520
 
-avx512516:
-	JMP constants526
+avx512518:
+	JMP constants528
 
-start527:
+start529:
 	MOVQ     CX, BX
 	ANDQ     $0x0f, BX
 	LEAQ     masks<>+0(SB), SI
@@ -9097,9 +9115,9 @@ start527:
 	VMOVUPS  64(SI), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done529
+	JLT      done531
 
-loop528:
+loop530:
 	MOVQ    (SP), BX
 	MOVQ    8(SP), SI
 	ADDQ    BX, SI
@@ -9118,9 +9136,9 @@ loop528:
 	CMOVQLT 56(SP), R8
 	MOVQ    CX, DI
 	CMPQ    DI, $0x20
-	JLT     done531
+	JLT     done533
 
-loop530:
+loop532:
 	VMOVUPS     (R8), Z0
 	VMOVUPS     64(R8), Z11
 	VMOVUPS     (SI), Z12
@@ -9190,13 +9208,13 @@ loop530:
 	SUBQ        $-128, R8
 	SUBQ        $0x20, DI
 	CMPQ        DI, $0x20
-	JGE         loop530
+	JGE         loop532
 
-done531:
+done533:
 	CMPQ DI, $0x10
-	JLT  done533
+	JLT  done535
 
-loop532:
+loop534:
 	VMOVUPS     (R8), Z0
 	VMOVUPS     (SI), Z11
 	VADDPS      Z11, Z0, Z0
@@ -9234,11 +9252,11 @@ loop532:
 	SUBQ        $-64, R8
 	SUBQ        $0x10, DI
 	CMPQ        DI, $0x10
-	JGE         loop532
+	JGE         loop534
 
-done533:
+done535:
 	TESTQ       DI, DI
-	JEQ         done534
+	JEQ         done536
 	VMOVUPS.Z   (R8), K1, Z0
 	VMOVUPS.Z   (SI), K1, Z11
 	VADDPS      Z11, Z0, Z0
@@ -9272,16 +9290,16 @@ done533:
 	VFMADD213PS Z10, Z9, Z0
 	VMOVUPS     Z0, K1, (SI)(DX*1)
 
-done534:
+done536:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop528
+	JGE  loop530
 
-done529:
+done531:
 	VZEROUPPER
 	RET
 
-constants526:
+constants528:
 	VBROADCASTSS constantc1600000<>+0(SB), Z2
 	VBROADCASTSS constant3be34c46<>+0(SB), Z9
 	VBROADCASTSS constant3f000000<>+0(SB), Z10
@@ -9292,7 +9310,7 @@ constants526:
 	VBROADCASTSS constant48d91c9b<>+0(SB), Z8
 	VBROADCASTSS constant48f10a15<>+0(SB), Z4
 	VBROADCASTSS constant4b74870c<>+0(SB), Z5
-	JMP          start527
+	JMP          start529
 
 // func gruStateVector(state *byte, previous *byte, gates *byte, input *byte)
 // Requires: AVX, AVX512F, CMOV, FMA3
@@ -9339,10 +9357,10 @@ TEXT ·gruStateVector(SB), NOSPLIT, $80-32
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), BX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512535
-	JMP  constants536
+	JEQ  avx512537
+	JMP  constants538
 
-start537:
+start539:
 	MOVQ    CX, SI
 	ANDQ    $0x07, SI
 	LEAQ    masks<>+0(SB), DI
@@ -9350,9 +9368,9 @@ start537:
 	SUBQ    SI, DI
 	VMOVUPS 64(DI), Y0
 	CMPQ    AX, $0x01
-	JLT     done539
+	JLT     done541
 
-loop538:
+loop540:
 	MOVQ    (SP), SI
 	MOVQ    8(SP), DI
 	ADDQ    SI, DI
@@ -9375,9 +9393,9 @@ loop538:
 	CMOVQLT 72(SP), R10
 	MOVQ    CX, R9
 	CMPQ    R9, $0x10
-	JLT     done541
+	JLT     done543
 
-loop540:
+loop542:
 	VMOVUPS      (R10)(DX*2), Y1
 	VMOVUPS      32(R10)(DX*2), Y2
 	VMOVUPS      (R8), Y3
@@ -9437,13 +9455,13 @@ loop540:
 	SUBQ         $-64, R10
 	SUBQ         $0x10, R9
 	CMPQ         R9, $0x10
-	JGE          loop540
+	JGE          loop542
 
-done541:
+done543:
 	CMPQ R9, $0x08
-	JLT  done543
+	JLT  done545
 
-loop542:
+loop544:
 	VMOVUPS      (R10)(DX*2), Y1
 	VMOVUPS      (R8), Y2
 	VMOVUPS      (R8)(DX*2), Y3
@@ -9481,11 +9499,11 @@ loop542:
 	SUBQ         $-32, R10
 	SUBQ         $0x08, R9
 	CMPQ         R9, $0x08
-	JGE          loop542
+	JGE          loop544
 
-done543:
+done545:
 	TESTQ        R9, R9
-	JEQ          done544
+	JEQ          done546
 	VMASKMOVPS   (R10)(DX*2), Y0, Y1
 	VMASKMOVPS   (R8), Y0, Y2
 	VMASKMOVPS   (R8)(DX*2), Y0, Y3
@@ -9518,22 +9536,22 @@ done543:
 	VFMADD213PS  Y1, Y3, Y2
 	VMASKMOVPS   Y2, Y0, (SI)
 
-done544:
+done546:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop538
+	JGE  loop540
 
-done539:
+done541:
 	VZEROUPPER
 	RET
 
-constants536:
-	JMP start537
+constants538:
+	JMP start539
 
-avx512535:
-	JMP constants545
+avx512537:
+	JMP constants547
 
-start546:
+start548:
 	MOVQ     CX, SI
 	ANDQ     $0x0f, SI
 	LEAQ     masks<>+0(SB), DI
@@ -9542,9 +9560,9 @@ start546:
 	VMOVUPS  64(DI), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done548
+	JLT      done550
 
-loop547:
+loop549:
 	MOVQ    (SP), SI
 	MOVQ    8(SP), DI
 	ADDQ    SI, DI
@@ -9567,9 +9585,9 @@ loop547:
 	CMOVQLT 72(SP), R10
 	MOVQ    CX, R9
 	CMPQ    R9, $0x20
-	JLT     done550
+	JLT     done552
 
-loop549:
+loop551:
 	VMOVUPS     (R10)(DX*2), Z0
 	VMOVUPS     64(R10)(DX*2), Z10
 	VMOVUPS     (R8), Z11
@@ -9620,13 +9638,13 @@ loop549:
 	SUBQ        $-128, R10
 	SUBQ        $0x20, R9
 	CMPQ        R9, $0x20
-	JGE         loop549
+	JGE         loop551
 
-done550:
+done552:
 	CMPQ R9, $0x10
-	JLT  done552
+	JLT  done554
 
-loop551:
+loop553:
 	VMOVUPS     (R10)(DX*2), Z0
 	VMOVUPS     (R8), Z10
 	VMOVUPS     (R8)(DX*2), Z11
@@ -9655,11 +9673,11 @@ loop551:
 	SUBQ        $-64, R10
 	SUBQ        $0x10, R9
 	CMPQ        R9, $0x10
-	JGE         loop551
+	JGE         loop553
 
-done552:
+done554:
 	TESTQ       R9, R9
-	JEQ         done553
+	JEQ         done555
 	VMOVUPS.Z   (R10)(DX*2), K1, Z0
 	VMOVUPS.Z   (R8), K1, Z10
 	VMOVUPS.Z   (R8)(DX*2), K1, Z11
@@ -9683,16 +9701,16 @@ done552:
 	VFMADD213PS Z0, Z11, Z10
 	VMOVUPS     Z10, K1, (SI)
 
-done553:
+done555:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop547
+	JGE  loop549
 
-done548:
+done550:
 	VZEROUPPER
 	RET
 
-constants545:
+constants547:
 	VBROADCASTSS constantc0e00000<>+0(SB), Z2
 	VBROADCASTSS constant3ce34c46<>+0(SB), Z9
 	VBROADCASTSS constant40e00000<>+0(SB), Z1
@@ -9702,7 +9720,7 @@ constants545:
 	VBROADCASTSS constant45d91c9b<>+0(SB), Z8
 	VBROADCASTSS constant46f10a15<>+0(SB), Z4
 	VBROADCASTSS constant4874870c<>+0(SB), Z5
-	JMP          start546
+	JMP          start548
 
 // func gruGradientVector(stateGrad *byte, previous *byte, previousGrad *byte, gates *byte, inputGrad *byte)
 // Requires: AVX, AVX512F
@@ -9750,10 +9768,10 @@ TEXT ·gruGradientVector(SB), NOSPLIT, $80-40
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), BX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512554
-	JMP  constants555
+	JEQ  avx512556
+	JMP  constants557
 
-start556:
+start558:
 	MOVQ    CX, SI
 	ANDQ    $0x07, SI
 	LEAQ    masks<>+0(SB), DI
@@ -9761,9 +9779,9 @@ start556:
 	SUBQ    SI, DI
 	VMOVUPS 64(DI), Y0
 	CMPQ    AX, $0x01
-	JLT     done558
+	JLT     done560
 
-loop557:
+loop559:
 	MOVQ (SP), SI
 	MOVQ 8(SP), DI
 	ADDQ SI, DI
@@ -9786,9 +9804,9 @@ loop557:
 	MOVQ R11, 64(SP)
 	MOVQ CX, R11
 	CMPQ R11, $0x10
-	JLT  done560
+	JLT  done562
 
-loop559:
+loop561:
 	VMOVUPS (SI), Y1
 	VMOVUPS 32(SI), Y2
 	VMOVUPS (R9)(DX*1), Y3
@@ -9856,13 +9874,13 @@ loop559:
 	SUBQ    $-64, R10
 	SUBQ    $0x10, R11
 	CMPQ    R11, $0x10
-	JGE     loop559
+	JGE     loop561
 
-done560:
+done562:
 	CMPQ R11, $0x08
-	JLT  done562
+	JLT  done564
 
-loop561:
+loop563:
 	VMOVUPS (SI), Y1
 	VMOVUPS (R9)(DX*1), Y2
 	VMOVUPS (R9)(BX*1), Y3
@@ -9900,11 +9918,11 @@ loop561:
 	SUBQ    $-32, R10
 	SUBQ    $0x08, R11
 	CMPQ    R11, $0x08
-	JGE     loop561
+	JGE     loop563
 
-done562:
+done564:
 	TESTQ      R11, R11
-	JEQ        done563
+	JEQ        done565
 	VMASKMOVPS (SI), Y0, Y1
 	VMASKMOVPS (R9)(DX*1), Y0, Y2
 	VMASKMOVPS (R9)(BX*1), Y0, Y3
@@ -9936,22 +9954,22 @@ done562:
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (R9)(DX*2)
 
-done563:
+done565:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop557
+	JGE  loop559
 
-done558:
+done560:
 	VZEROUPPER
 	RET
 
-constants555:
-	JMP start556
+constants557:
+	JMP start558
 
-avx512554:
-	JMP constants564
+avx512556:
+	JMP constants566
 
-start565:
+start567:
 	MOVQ     CX, SI
 	ANDQ     $0x0f, SI
 	LEAQ     masks<>+0(SB), DI
@@ -9960,9 +9978,9 @@ start565:
 	VMOVUPS  64(DI), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done567
+	JLT      done569
 
-loop566:
+loop568:
 	MOVQ (SP), SI
 	MOVQ 8(SP), DI
 	ADDQ SI, DI
@@ -9985,9 +10003,9 @@ loop566:
 	MOVQ R11, 64(SP)
 	MOVQ CX, R11
 	CMPQ R11, $0x20
-	JLT  done569
+	JLT  done571
 
-loop568:
+loop570:
 	VMOVUPS (SI), Z0
 	VMOVUPS 64(SI), Z1
 	VMOVUPS (R9)(DX*1), Z2
@@ -10055,13 +10073,13 @@ loop568:
 	SUBQ    $-128, R10
 	SUBQ    $0x20, R11
 	CMPQ    R11, $0x20
-	JGE     loop568
+	JGE     loop570
 
-done569:
+done571:
 	CMPQ R11, $0x10
-	JLT  done571
+	JLT  done573
 
-loop570:
+loop572:
 	VMOVUPS (SI), Z0
 	VMOVUPS (R9)(DX*1), Z1
 	VMOVUPS (R9)(BX*1), Z2
@@ -10099,11 +10117,11 @@ loop570:
 	SUBQ    $-64, R10
 	SUBQ    $0x10, R11
 	CMPQ    R11, $0x10
-	JGE     loop570
+	JGE     loop572
 
-done571:
+done573:
 	TESTQ     R11, R11
-	JEQ       done572
+	JEQ       done574
 	VMOVUPS.Z (SI), K1, Z0
 	VMOVUPS.Z (R9)(DX*1), K1, Z1
 	VMOVUPS.Z (R9)(BX*1), K1, Z2
@@ -10135,17 +10153,17 @@ done571:
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (R9)(DX*2)
 
-done572:
+done574:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop566
+	JGE  loop568
 
-done567:
+done569:
 	VZEROUPPER
 	RET
 
-constants564:
-	JMP start565
+constants566:
+	JMP start567
 
 // func lstmStepVector(state *byte, cell *byte, previousCell *byte, gates *byte, input *byte)
 // Requires: AVX, AVX512F, CMOV, FMA3
@@ -10199,10 +10217,10 @@ TEXT ·lstmStepVector(SB), NOSPLIT, $96-40
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), BX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512573
-	JMP  constants574
+	JEQ  avx512575
+	JMP  constants576
 
-start575:
+start577:
 	MOVQ    CX, SI
 	ANDQ    $0x07, SI
 	LEAQ    masks<>+0(SB), DI
@@ -10210,9 +10228,9 @@ start575:
 	SUBQ    SI, DI
 	VMOVUPS 64(DI), Y0
 	CMPQ    AX, $0x01
-	JLT     done577
+	JLT     done579
 
-loop576:
+loop578:
 	MOVQ    (SP), SI
 	MOVQ    8(SP), DI
 	ADDQ    SI, DI
@@ -10239,9 +10257,9 @@ loop576:
 	CMOVQLT 88(SP), R11
 	MOVQ    CX, R10
 	CMPQ    R10, $0x10
-	JLT     done579
+	JLT     done581
 
-loop578:
+loop580:
 	VMOVUPS      (R11), Y1
 	VMOVUPS      32(R11), Y2
 	VMOVUPS      (R9), Y3
@@ -10461,13 +10479,13 @@ loop578:
 	SUBQ         $-64, R11
 	SUBQ         $0x10, R10
 	CMPQ         R10, $0x10
-	JGE          loop578
+	JGE          loop580
 
-done579:
+done581:
 	CMPQ R10, $0x08
-	JLT  done581
+	JLT  done583
 
-loop580:
+loop582:
 	VMOVUPS      (R11), Y1
 	VMOVUPS      (R9), Y2
 	VADDPS       Y2, Y1, Y1
@@ -10605,11 +10623,11 @@ loop580:
 	SUBQ         $-32, R11
 	SUBQ         $0x08, R10
 	CMPQ         R10, $0x08
-	JGE          loop580
+	JGE          loop582
 
-done581:
+done583:
 	TESTQ        R10, R10
-	JEQ          done582
+	JEQ          done584
 	VMASKMOVPS   (R11), Y0, Y1
 	VMASKMOVPS   (R9), Y0, Y2
 	VADDPS       Y2, Y1, Y1
@@ -10741,22 +10759,22 @@ done581:
 	VMULPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (SI)
 
-done582:
+done584:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop576
+	JGE  loop578
 
-done577:
+done579:
 	VZEROUPPER
 	RET
 
-constants574:
-	JMP start575
+constants576:
+	JMP start577
 
-avx512573:
-	JMP constants583
+avx512575:
+	JMP constants585
 
-start584:
+start586:
 	MOVQ     CX, SI
 	ANDQ     $0x0f, SI
 	LEAQ     masks<>+0(SB), DI
@@ -10765,9 +10783,9 @@ start584:
 	VMOVUPS  64(DI), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done586
+	JLT      done588
 
-loop585:
+loop587:
 	MOVQ    (SP), SI
 	MOVQ    8(SP), DI
 	ADDQ    SI, DI
@@ -10794,9 +10812,9 @@ loop585:
 	CMOVQLT 88(SP), R11
 	MOVQ    CX, R10
 	CMPQ    R10, $0x20
-	JLT     done588
+	JLT     done590
 
-loop587:
+loop589:
 	VMOVUPS     (R11), Z0
 	VMOVUPS     64(R11), Z20
 	VMOVUPS     (R9), Z21
@@ -10968,13 +10986,13 @@ loop587:
 	SUBQ        $-128, R11
 	SUBQ        $0x20, R10
 	CMPQ        R10, $0x20
-	JGE         loop587
+	JGE         loop589
 
-done588:
+done590:
 	CMPQ R10, $0x10
-	JLT  done590
+	JLT  done592
 
-loop589:
+loop591:
 	VMOVUPS     (R11), Z0
 	VMOVUPS     (R9), Z20
 	VADDPS      Z20, Z0, Z0
@@ -11064,11 +11082,11 @@ loop589:
 	SUBQ        $-64, R11
 	SUBQ        $0x10, R10
 	CMPQ        R10, $0x10
-	JGE         loop589
+	JGE         loop591
 
-done590:
+done592:
 	TESTQ       R10, R10
-	JEQ         done591
+	JEQ         done593
 	VMOVUPS.Z   (R11), K1, Z0
 	VMOVUPS.Z   (R9), K1, Z20
 	VADDPS      Z20, Z0, Z0
@@ -11152,16 +11170,16 @@ done590:
 	VMULPS      Z0, Z20, Z0
 	VMOVUPS     Z0, K1, (SI)
 
-done591:
+done593:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop585
+	JGE  loop587
 
-done586:
+done588:
 	VZEROUPPER
 	RET
 
-constants583:
+constants585:
 	VBROADCASTSS constantc1600000<>+0(SB), Z2
 	VBROADCASTSS constantc0e00000<>+0(SB), Z12
 	VBROADCASTSS constant3be34c46<>+0(SB), Z9
@@ -11181,7 +11199,7 @@ constants583:
 	VBROADCASTSS constant48d91c9b<>+0(SB), Z8
 	VBROADCASTSS constant48f10a15<>+0(SB), Z4
 	VBROADCASTSS constant4b74870c<>+0(SB), Z5
-	JMP          start584
+	JMP          start586
 
 // func lstmGradientVector(stateGrad *byte, cell *byte, previousCell *byte, cellGrad *byte, gates *byte, gatesGrad *byte)
 // Requires: AVX, AVX512F, FMA3
@@ -11236,10 +11254,10 @@ TEXT ·lstmGradientVector(SB), NOSPLIT, $96-48
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), BX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512592
-	JMP  constants593
+	JEQ  avx512594
+	JMP  constants595
 
-start594:
+start596:
 	MOVQ    CX, SI
 	ANDQ    $0x07, SI
 	LEAQ    masks<>+0(SB), DI
@@ -11247,9 +11265,9 @@ start594:
 	SUBQ    SI, DI
 	VMOVUPS 64(DI), Y0
 	CMPQ    AX, $0x01
-	JLT     done596
+	JLT     done598
 
-loop595:
+loop597:
 	MOVQ (SP), SI
 	MOVQ 8(SP), DI
 	ADDQ SI, DI
@@ -11276,9 +11294,9 @@ loop595:
 	MOVQ R12, 80(SP)
 	MOVQ CX, R12
 	CMPQ R12, $0x10
-	JLT  done598
+	JLT  done600
 
-loop597:
+loop599:
 	VMOVUPS      (DI), Y1
 	VMOVUPS      32(DI), Y2
 	VBROADCASTSS constant40e00000<>+0(SB), Y3
@@ -11390,13 +11408,13 @@ loop597:
 	SUBQ         $-64, R11
 	SUBQ         $0x10, R12
 	CMPQ         R12, $0x10
-	JGE          loop597
+	JGE          loop599
 
-done598:
+done600:
 	CMPQ R12, $0x08
-	JLT  done600
+	JLT  done602
 
-loop599:
+loop601:
 	VMOVUPS      (DI), Y1
 	VBROADCASTSS constant40e00000<>+0(SB), Y2
 	VBROADCASTSS constantc0e00000<>+0(SB), Y3
@@ -11461,11 +11479,11 @@ loop599:
 	SUBQ         $-32, R11
 	SUBQ         $0x08, R12
 	CMPQ         R12, $0x08
-	JGE          loop599
+	JGE          loop601
 
-done600:
+done602:
 	TESTQ        R12, R12
-	JEQ          done601
+	JEQ          done603
 	VMASKMOVPS   (DI), Y0, Y1
 	VBROADCASTSS constant40e00000<>+0(SB), Y2
 	VBROADCASTSS constantc0e00000<>+0(SB), Y3
@@ -11523,22 +11541,22 @@ done600:
 	VMULPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (R9)
 
-done601:
+done603:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop595
+	JGE  loop597
 
-done596:
+done598:
 	VZEROUPPER
 	RET
 
-constants593:
-	JMP start594
+constants595:
+	JMP start596
 
-avx512592:
-	JMP constants602
+avx512594:
+	JMP constants604
 
-start603:
+start605:
 	MOVQ     CX, SI
 	ANDQ     $0x0f, SI
 	LEAQ     masks<>+0(SB), DI
@@ -11547,9 +11565,9 @@ start603:
 	VMOVUPS  64(DI), Z0
 	VPTESTMD Z0, Z0, K1
 	CMPQ     AX, $0x01
-	JLT      done605
+	JLT      done607
 
-loop604:
+loop606:
 	MOVQ (SP), SI
 	MOVQ 8(SP), DI
 	ADDQ SI, DI
@@ -11576,9 +11594,9 @@ loop604:
 	MOVQ R12, 80(SP)
 	MOVQ CX, R12
 	CMPQ R12, $0x20
-	JLT  done607
+	JLT  done609
 
-loop606:
+loop608:
 	VMOVUPS     (DI), Z0
 	VMOVUPS     64(DI), Z10
 	VMAXPS      Z0, Z2, Z0
@@ -11681,13 +11699,13 @@ loop606:
 	SUBQ        $-128, R11
 	SUBQ        $0x20, R12
 	CMPQ        R12, $0x20
-	JGE         loop606
+	JGE         loop608
 
-done607:
+done609:
 	CMPQ R12, $0x10
-	JLT  done609
+	JLT  done611
 
-loop608:
+loop610:
 	VMOVUPS     (DI), Z0
 	VMAXPS      Z0, Z2, Z0
 	VMINPS      Z0, Z1, Z0
@@ -11743,11 +11761,11 @@ loop608:
 	SUBQ        $-64, R11
 	SUBQ        $0x10, R12
 	CMPQ        R12, $0x10
-	JGE         loop608
+	JGE         loop610
 
-done609:
+done611:
 	TESTQ       R12, R12
-	JEQ         done610
+	JEQ         done612
 	VMOVUPS.Z   (DI), K1, Z0
 	VMAXPS      Z0, Z2, Z0
 	VMINPS      Z0, Z1, Z0
@@ -11796,16 +11814,16 @@ done609:
 	VMULPS      Z10, Z0, Z0
 	VMOVUPS     Z0, K1, (R9)
 
-done610:
+done612:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop604
+	JGE  loop606
 
-done605:
+done607:
 	VZEROUPPER
 	RET
 
-constants602:
+constants604:
 	VBROADCASTSS constantc0e00000<>+0(SB), Z2
 	VBROADCASTSS constant3ce34c46<>+0(SB), Z9
 	VBROADCASTSS constant40e00000<>+0(SB), Z1
@@ -11815,7 +11833,7 @@ constants602:
 	VBROADCASTSS constant45d91c9b<>+0(SB), Z8
 	VBROADCASTSS constant46f10a15<>+0(SB), Z4
 	VBROADCASTSS constant4874870c<>+0(SB), Z5
-	JMP          start603
+	JMP          start605
 
 // func adamVector(weights *byte, grad *byte, mean *byte, square *byte, scale float32, floor float32, beta1 float32, beta2 float32, rate float32, epsilon float32, keep float32)
 // Requires: AVX, AVX512F, FMA3
@@ -11856,10 +11874,10 @@ TEXT ·adamVector(SB), NOSPLIT, $64-60
 	SHLQ $0x02, DX
 	LEAQ (DX)(DX*2), DX
 	CMPB ·active+0(SB), $0x02
-	JEQ  avx512611
-	JMP  constants612
+	JEQ  avx512613
+	JMP  constants614
 
-start613:
+start615:
 	VBROADCASTSS scale+32(FP), Y0
 	VBROADCASTSS floor+36(FP), Y1
 	VBROADCASTSS beta1+40(FP), Y2
@@ -11874,9 +11892,9 @@ start613:
 	SUBQ         DX, BX
 	VMOVUPS      64(BX), Y7
 	CMPQ         AX, $0x01
-	JLT          done615
+	JLT          done617
 
-loop614:
+loop616:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -11895,9 +11913,9 @@ loop614:
 	MOVQ R8, 48(SP)
 	MOVQ CX, R8
 	CMPQ R8, $0x10
-	JLT  done617
+	JLT  done619
 
-loop616:
+loop618:
 	VMOVUPS     (BX), Y8
 	VMOVUPS     32(BX), Y9
 	VFMADD213PS Y1, Y0, Y8
@@ -11942,13 +11960,13 @@ loop616:
 	SUBQ        $-64, DI
 	SUBQ        $0x10, R8
 	CMPQ        R8, $0x10
-	JGE         loop616
+	JGE         loop618
 
-done617:
+done619:
 	CMPQ R8, $0x08
-	JLT  done619
+	JLT  done621
 
-loop618:
+loop620:
 	VMOVUPS     (BX), Y8
 	VFMADD213PS Y1, Y0, Y8
 	VMOVUPS     (SI), Y9
@@ -11974,11 +11992,11 @@ loop618:
 	SUBQ        $-32, DI
 	SUBQ        $0x08, R8
 	CMPQ        R8, $0x08
-	JGE         loop618
+	JGE         loop620
 
-done619:
+done621:
 	TESTQ       R8, R8
-	JEQ         done620
+	JEQ         done622
 	VMASKMOVPS  (BX), Y7, Y8
 	VFMADD213PS Y1, Y0, Y8
 	VMASKMOVPS  (SI), Y7, Y9
@@ -11999,22 +12017,22 @@ done619:
 	VSUBPS      Y8, Y9, Y8
 	VMASKMOVPS  Y8, Y7, (DX)
 
-done620:
+done622:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop614
+	JGE  loop616
 
-done615:
+done617:
 	VZEROUPPER
 	RET
 
-constants612:
-	JMP start613
+constants614:
+	JMP start615
 
-avx512611:
-	JMP constants621
+avx512613:
+	JMP constants623
 
-start622:
+start624:
 	VBROADCASTSS scale+32(FP), Z0
 	VBROADCASTSS floor+36(FP), Z1
 	VBROADCASTSS beta1+40(FP), Z2
@@ -12030,9 +12048,9 @@ start622:
 	VMOVUPS      64(BX), Z7
 	VPTESTMD     Z7, Z7, K1
 	CMPQ         AX, $0x01
-	JLT          done624
+	JLT          done626
 
-loop623:
+loop625:
 	MOVQ (SP), DX
 	MOVQ 8(SP), BX
 	ADDQ DX, BX
@@ -12051,9 +12069,9 @@ loop623:
 	MOVQ R8, 48(SP)
 	MOVQ CX, R8
 	CMPQ R8, $0x20
-	JLT  done626
+	JLT  done628
 
-loop625:
+loop627:
 	VMOVUPS     (BX), Z7
 	VMOVUPS     64(BX), Z8
 	VFMADD213PS Z1, Z0, Z7
@@ -12098,13 +12116,13 @@ loop625:
 	SUBQ        $-128, DI
 	SUBQ        $0x20, R8
 	CMPQ        R8, $0x20
-	JGE         loop625
+	JGE         loop627
 
-done626:
+done628:
 	CMPQ R8, $0x10
-	JLT  done628
+	JLT  done630
 
-loop627:
+loop629:
 	VMOVUPS     (BX), Z7
 	VFMADD213PS Z1, Z0, Z7
 	VMOVUPS     (SI), Z8
@@ -12130,11 +12148,11 @@ loop627:
 	SUBQ        $-64, DI
 	SUBQ        $0x10, R8
 	CMPQ        R8, $0x10
-	JGE         loop627
+	JGE         loop629
 
-done628:
+done630:
 	TESTQ       R8, R8
-	JEQ         done629
+	JEQ         done631
 	VMOVUPS.Z   (BX), K1, Z7
 	VFMADD213PS Z1, Z0, Z7
 	VMOVUPS.Z   (SI), K1, Z8
@@ -12155,14 +12173,14 @@ done628:
 	VSUBPS      Z7, Z8, Z7
 	VMOVUPS     Z7, K1, (DX)
 
-done629:
+done631:
 	SUBQ $0x01, AX
 	CMPQ AX, $0x01
-	JGE  loop623
+	JGE  loop625
 
-done624:
+done626:
 	VZEROUPPER
 	RET
 
-constants621:
-	JMP start622
+constants623:
+	JMP start624

@@ -22,6 +22,10 @@ func prefetchVector(values *float32, count int) {
 	panic("kernel: no assembly")
 }
 
+func prefetchBytesVector(values *byte, count int) {
+	panic("kernel: no assembly")
+}
+
 func aboveVector(count int, dst *Lanes, visits *Visit, values *float32, rows *int32, cuts *float32) {
 	panic("kernel: no assembly")
 }

@@ -2,11 +2,11 @@ package main
 
 import "github.com/mmcloughlin/avo/operand"
 
-// prefetch emits prefetchVector, which asks for the cache lines of count values.
-func prefetch() {
-	function("prefetchVector", "values *float32, count int")
+// prefetch emits a function that asks for the cache lines of count values, of which a line holds perLine.
+func prefetch(name, element string, perLine int) {
+	function(name, "values *"+element+", count int")
 	values := parameter("values")
-	consume(parameter("count"), avx512.lanes, func() {
+	consume(parameter("count"), perLine, func() {
 		asm.PREFETCHT1(operand.Mem{Base: values})
 		asm.ADDQ(operand.U8(avx512.bytes()), values)
 	})
