@@ -110,12 +110,12 @@ func mergedSteps(ctx context.Context, tx pgx.Tx, f TallyFilter, step time.Durati
 	return many[Step](ctx, tx, "read the device's counts", `
 		select date_bin($4, at, 'epoch') as at, model_id, predicted, device_flows[i] as flows, device_peaks[(i - 1) * n + 1 : i * n] as peaks
 		from (
-			select at, model_id, predicted, devices, device_flows, device_peaks from tallies where span < $7
+			select at, model_id, predicted, devices, device_flows, device_peaks from tallies where span = 0
 			union all
 			select at, model_id, predicted, devices, device_flows, device_peaks from device_tallies where shard = $6
 		) kept, array_position(devices, $5) i, lateral (select cardinality(device_peaks) / cardinality(devices) as n) classes
 		where at >= $1 and at < $2 and $3::bigint in (0, model_id) and i is not null`,
-		planAnew, f.From, f.To, f.ModelID, step, device, shardOf(device), int(shardedSpan.Seconds()))
+		planAnew, f.From, f.To, f.ModelID, step, device, shardOf(device))
 }
 
 // Extent is when the first and the last stored flows were received. Both are nil before any has been.
@@ -152,8 +152,6 @@ func (s *Store) BusiestDevices(ctx context.Context, limit int) ([]string, error)
 				select *, sum(cardinality(devices)) over (order by at desc rows unbounded preceding) - cardinality(devices) as later
 				from (
 					(select at, devices, device_flows from tallies where span = 0 order by at desc limit 100)
-					union all
-					(select at, devices, device_flows from tallies where span = 1 order by at desc limit 100)
 					union all
 					(select at, devices, device_flows from device_tallies order by at desc limit 1000)) newest
 			) latest where later < $1`, busiestSample-entries)

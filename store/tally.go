@@ -149,7 +149,6 @@ func orEmpty[T arrayElement](values []T) []T {
 // tiers says how long a span of time each tally covers, once it is how old.
 var tiers = []struct{ age, span time.Duration }{
 	// Live views read every row, so a busy server's are merged as soon as can be.
-	{0, time.Second},
 	{0, 2 * time.Second},
 	{6 * time.Minute, 10 * time.Second},
 	{20 * time.Minute, time.Minute},
@@ -159,8 +158,8 @@ var tiers = []struct{ age, span time.Duration }{
 
 // Resolution is the shortest step in which tallies of an age, and all later ones, can be shown.
 func Resolution(age time.Duration) time.Duration {
-	span := tiers[1].span
-	for _, tier := range tiers[1:] {
+	span := tiers[0].span
+	for _, tier := range tiers {
 		if age > tier.age {
 			span = tier.span
 		}
@@ -236,10 +235,8 @@ func merge(ctx context.Context, tx pgx.Tx, tier int, start time.Time) error {
 		return err
 	}
 	var batch pgx.Batch
-	if span >= shardedSpan {
-		if err := shardDevices(ctx, tx, &batch, cells, start, span); err != nil {
-			return err
-		}
+	if err := shardDevices(ctx, tx, &batch, cells, start, span); err != nil {
+		return err
 	}
 	var merged rowValues
 	for _, cell := range cells {

@@ -7,12 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// From shardedSpan up, a tally's devices are kept in device_tallies: summed over gateways, and split by a hash of
+// A merged tally's devices are kept in device_tallies: summed over gateways, and split by a hash of
 // their addresses. One device's series then reads a small part of each span, however many devices there are.
-const (
-	shardedSpan = 2 * time.Second
-	shards      = 256
-)
+const shards = 256
 
 func shardOf(address string) int16 { return int16(deviceHash(address) & (shards - 1)) }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// siteTallies has the same sums as tallies, in far fewer rows, with every gateway as 0.
+// siteTallies has the same sums as tallies, in far fewer rows, with every gateway as 0. Rows of span 0, such as labels' corrections, are not merged yet.
 const siteTallies = `(
 	select at, 0::bigint as gateway_id, model_id, truth, predicted, label_source, flows, bins, bin_flows, peaks from site_tallies
 	union all

@@ -98,3 +98,21 @@ func TestSiteTalliesEqualTheMergedTalliesAfterAnyChanges(t *testing.T) {
 		b.ok(conn.Close(ctx))
 	}
 }
+
+func TestCountsOfOneSecondAreMergedAfterAnUpgrade(t *testing.T) {
+	t.Parallel()
+	d, ctx := restored(t, readFile(t, "testdata/schema-0025.backup")), t.Context()
+	const merged = `select coalesce(sum(flows), 0)::bigint from site_tallies`
+	mergeAll := func() int64 {
+		db := must(store.Open(ctx, d.url))
+		defer db.Close()
+		d.check(db.RollUp(ctx, time.Now().AddDate(5, 0, 0)))
+		return d.number(merged)
+	}
+	want := mergeAll()
+	d.exec(`update tallies set span = 1; update site_tallies set span = 1`)
+	d.exec(string(readFile(t, "../migrations/0026_no_second_tallies.sql")))
+	if got, left := mergeAll(), d.number(`select count(*) from tallies where span < 2`); want == 0 || got != want || left > 0 {
+		t.Errorf("%d flows are counted, want %d; %d rows are unmerged", got, want, left)
+	}
+}
