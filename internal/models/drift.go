@@ -16,12 +16,12 @@ import (
 const DriftClass = "Drift"
 
 const (
-	// A gateway is checked once it has sent driftFlows new flows, on at most its newest driftWindow.
+	// A gateway is checked once it has sent driftFlows new flows, on its share of the site's newest driftWindow, or on driftSample if that is more.
 	driftFlows  = 2000
 	driftWindow = 50_000
 	driftSample = 10_000
-	// A check rests for a second for each driftRest flows that it read, so a busy gateway is checked about once a minute.
-	driftRest = 1000
+	// Checks read about driftRate flows a second in all, so a lone busy gateway is checked about once a minute.
+	driftRate = 1000
 )
 
 // Drifts lists the latest check of each gateway whose model has scored enough of its flows.
@@ -36,23 +36,26 @@ func (s *Service) WatchDrift(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	checks, err := s.store.Drifts(ctx)
+	checks, err := s.store.BriefDrifts(ctx)
 	if err != nil {
 		return err
 	}
+	gateways = slices.DeleteFunc(gateways, func(g store.GatewayStatus) bool { return g.ModelID == nil || g.Retired })
 	var faults []store.SensorFault
+	// Gateways that fall due together are spread over several calls.
+	var read int64
 	for _, gateway := range gateways {
-		if gateway.ModelID == nil || gateway.Retired {
-			continue
-		}
 		check := store.Drift{GatewayID: gateway.ID, ModelID: *gateway.ModelID}
 		if at := slices.IndexFunc(checks, func(d store.Drift) bool { return d.GatewayID == gateway.ID }); at >= 0 {
 			check = checks[at]
 		}
-		if gateway.Accepted-check.Sequence >= driftFlows && time.Since(check.CheckedAt) > time.Duration(check.Flows/driftRest)*time.Second {
-			if check, err = s.checkDrift(ctx, check, gateway.Accepted); err != nil {
+		unchecked, rest := gateway.Accepted-check.Sequence, time.Duration(check.Flows*len(gateways))*time.Second/driftRate
+		if unchecked >= driftFlows && time.Since(check.CheckedAt) > rest && read < driftSample {
+			window := min(unchecked, int64(max(driftWindow/len(gateways), driftSample)))
+			if check, err = s.checkDrift(ctx, check, gateway.Accepted-window, gateway.Accepted); err != nil {
 				return err
 			}
+			read += window
 		}
 		if check.Since != nil {
 			faults = append(faults, store.SensorFault{GatewayID: gateway.ID, Device: gateway.Name, Class: DriftClass, Since: *check.Since, Detail: whatMoved(check)})
@@ -62,12 +65,11 @@ func (s *Service) WatchDrift(ctx context.Context) error {
 }
 
 // checkDrift judges the two halves of the new flows apart. A field has moved if it has in both, and is back once it is in the later.
-func (s *Service) checkDrift(ctx context.Context, last store.Drift, to int64) (store.Drift, error) {
+func (s *Service) checkDrift(ctx context.Context, last store.Drift, from, to int64) (store.Drift, error) {
 	model, err := s.get(ctx, last.ModelID)
 	if err != nil {
 		return last, err
 	}
-	from := max(last.Sequence, to-driftWindow)
 	stride, halves, seen := 1+(to-from)/driftSample, [2]*drift.Sample{drift.NewSample(model.Model), drift.NewSample(model.Model)}, [2]int64{}
 	err = s.store.EachScored(ctx, last.GatewayID, from, to, func(stored store.LabelledFlows) error {
 		scores := scoresOf(stored, model.ID)
@@ -91,19 +93,21 @@ func (s *Service) checkDrift(ctx context.Context, last store.Drift, to int64) (s
 	}
 	check := last
 	check.Sequence, check.CheckedAt = to, time.Now()
+	defer s.live.Changed()
 	// Just after a model goes live, most of the new flows were scored by the one before.
-	if min(seen[0], seen[1]) >= driftFlows/4 {
-		earlier := halves[0].Readings()
-		check.Flows, check.Readings, check.Since = int(seen[0]+seen[1]), halves[1].Readings(), nil
-		for i := range check.Readings {
-			reading := &check.Readings[i]
-			if reading.Moved = reading.Moved && earlier[i].Moved; reading.Moved {
-				check.Since = cmp.Or(last.Since, &check.CheckedAt)
-			}
+	if min(seen[0], seen[1]) < driftFlows/4 {
+		unjudged := check
+		unjudged.Readings = nil
+		return check, s.store.RecordDrift(ctx, unjudged)
+	}
+	earlier := halves[0].Readings()
+	check.Flows, check.Readings, check.Since = int(seen[0]+seen[1]), halves[1].Readings(), nil
+	for i := range check.Readings {
+		reading := &check.Readings[i]
+		if reading.Moved = reading.Moved && earlier[i].Moved; reading.Moved {
+			check.Since = cmp.Or(last.Since, &check.CheckedAt)
 		}
 	}
-	check.Readings = append([]drift.Reading{}, check.Readings...)
-	defer s.live.Changed()
 	return check, s.store.RecordDrift(ctx, check)
 }
 
