@@ -17,7 +17,7 @@ const (
 	passFlows   = 5_000_000
 	passEntries = 200_000
 	// After a pass it rests restFactor times as long as it took to write. That costs much the same however many flows were read.
-	restFactor  = 10
+	restFactor  = 30
 	longestRest = time.Minute
 )
 
