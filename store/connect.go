@@ -49,7 +49,7 @@ func forCommits(usual *pgxpool.Config) *pgxpool.Config {
 	config := usual.Copy()
 	config.MinConns, config.MinIdleConns, config.MaxConns = 0, 0, 1
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		if err := prepareSession(ctx, conn); err != nil {
+		if err := usual.AfterConnect(ctx, conn); err != nil {
 			return err
 		}
 		_, err := conn.Exec(ctx, byKey)

@@ -35,20 +35,21 @@ type Position struct {
 	BodyHash, Reply []byte
 }
 
-// These are about a gateway g, and a token_id.
 const (
-	shadowModelID = `(select coalesce(max(id), 0) from models where shadow_since is not null)`
-	detectorStamp = `row(array(` + activeModelIDs + `), ` + shadowModelID + `, (select version from site), g.learned_at is null, g.baseline_id)::text`
-	tokenEnded    = `coalesce((select not ` + tokenValid + ` from tokens where id = token_id), false)`
+	// detectorChoice has what examines the flows of a gateway g.
+	detectorChoice = `array(` + activeModelIDs + `), (select coalesce(max(id), 0) from models where shadow_since is not null), (select version from site),
+		g.learned_at is null, coalesce(g.baseline_id, 0)`
+	tokenEnded = `coalesce((select not ` + tokenValid + ` from tokens where id = token_id), false)`
 )
 
 // Position reads a gateway's position, and looks up the sender's token and key, in one consistent view.
 func (s *Store) Position(ctx context.Context, sender Sender) (p Position, err error) {
+	// The offset keeps the planner from working out the choice once for each use.
 	err = s.pool.QueryRow(ctx, `
-		select accepted, array(`+activeModelIDs+`), `+shadowModelID+`, (select version from site), learned_at is null, coalesce(baseline_id, 0),
-			`+detectorStamp+`, `+tokenEnded+`, body_hash, reply
+		select accepted, choice.*, choice::text, `+tokenEnded+`, body_hash, reply
 		from (values ($1::bigint, $2::bigint, $3::text)) sender (gateway_id, token_id, key)
-			join gateways g on g.id = gateway_id left join idempotency_keys using (gateway_id, key)`, sender.GatewayID, sender.TokenID, sender.Key).
+			join gateways g on g.id = gateway_id left join idempotency_keys using (gateway_id, key),
+			lateral (select `+detectorChoice+` offset 0) choice`, sender.GatewayID, sender.TokenID, sender.Key).
 		Scan(&p.Sequence, &p.ActiveModels, &p.ShadowID, &p.SiteVersion, &p.Learning, &p.BaselineID, &p.Stamp, &p.TokenEnded, &p.BodyHash, &p.Reply)
 	return p, failed("read the gateway's position", err)
 }
@@ -57,7 +58,7 @@ func (s *Store) Position(ctx context.Context, sender Sender) (p Position, err er
 // A row with no time is no sign of life.
 var advanceGateways = forRows(`
 	update gateways g set
-		accepted = flows + case when accepted = sequence and stamp in ('', `+detectorStamp+`) and not `+tokenEnded+` then accepted else refuse_stale_batch() end,
+		accepted = flows + case when accepted = sequence and stamp in ('', row(`+detectorChoice+`)::text) and not `+tokenEnded+` then accepted else refuse_stale_batch() end,
 		last_seen_at = coalesce(at, last_seen_at), last_flow_at = coalesce(at, last_flow_at),
 		newest_event_at = case when at is null then newest_event_at else newest end, learned_seconds = `+secondsLearned("at")+`
 	from ($rows) delivery (gateway_id, token_id, sequence, stamp, flows, at, newest) where g.id = gateway_id`,
