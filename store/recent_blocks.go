@@ -1,8 +1,6 @@
 package store
 
-import (
-	"sync"
-)
+import "sync"
 
 // recentBytes holds about ten seconds of a large hospital's flows.
 const recentBytes = 8 << 20

@@ -1,11 +1,10 @@
 package block
 
-import "sync"
-
 import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"sync"
 )
 
 // How a column's numbers are laid out.

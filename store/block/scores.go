@@ -1,10 +1,5 @@
 package block
 
-import (
-	"encoding/binary"
-	"math"
-)
-
 // Scores is what one model made of a block's flows.
 type Scores struct {
 	ModelID int64
@@ -30,9 +25,7 @@ func EncodeScores(models []Scores) []byte {
 		for _, class := range scores.Predicted {
 			raw = appendCount(raw, class)
 		}
-		for _, p := range scores.Attack {
-			raw = binary.LittleEndian.AppendUint32(raw, math.Float32bits(p))
-		}
+		raw = appendFloats(raw, scores.Attack)
 	}
 	*buffer = raw
 	return Compress(raw)
@@ -48,13 +41,11 @@ func DecodeScores(data []byte) ([]Scores, error) {
 	models := make([]Scores, in.length())
 	for i := range models {
 		tag, n := int64(in.uvarint()), in.length()
-		scores := Scores{ModelID: tag >> 1, Shadow: tag&1 == 1, Predicted: make([]int, n), Attack: make([]float32, n)}
+		scores := Scores{ModelID: tag >> 1, Shadow: tag&1 == 1, Predicted: make([]int, n)}
 		for row := range n {
 			scores.Predicted[row] = in.count()
 		}
-		for row := range n {
-			scores.Attack[row] = math.Float32frombits(binary.LittleEndian.Uint32(in.bytes(4)))
-		}
+		scores.Attack = in.floats(make([]float32, n), n)
 		models[i] = scores
 	}
 	return models, in.end()
