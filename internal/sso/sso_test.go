@@ -1,7 +1,6 @@
 package sso_test
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/pem"
 	"errors"
@@ -9,6 +8,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -53,17 +54,30 @@ func visit(t *testing.T, provider *sso.Provider) (secret string, reply url.Value
 	return secret, back.Query()
 }
 
-func captureLog(t *testing.T) *bytes.Buffer {
-	var log bytes.Buffer
+// captureLog returns a reader of all that is logged from now on. It uses a file, since the mock's server logs at any time.
+func captureLog(t *testing.T) (logged func() string) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	if err != nil {
+		t.Fatal(err)
+	}
 	usual := slog.Default()
-	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
-	t.Cleanup(func() { slog.SetDefault(usual) })
-	return &log
+	slog.SetDefault(slog.New(slog.NewTextHandler(file, nil)))
+	t.Cleanup(func() {
+		slog.SetDefault(usual)
+		_ = file.Close()
+	})
+	return func() string {
+		text, err := os.ReadFile(file.Name())
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(text)
+	}
 }
 
 func TestClaimsGiveARoleOrAReason(t *testing.T) {
 	mock := ssotest.Start(t, nil)
-	log := captureLog(t)
+	logged := captureLog(t)
 	for name, c := range map[string]struct {
 		claim, token, info string
 		role               store.Role
@@ -91,21 +105,22 @@ func TestClaimsGiveARoleOrAReason(t *testing.T) {
 		"no subject":         {token: `{"groups": "leads", "sub": ""}`, refusal: "no subject"},
 		"expired":            {token: `{"groups": "leads", "exp": 1000000000}`, refusal: "expired"},
 	} {
-		log.Reset()
+		earlier := len(logged())
 		config := mock.Registration(publicURL)
 		config.GroupsClaim = c.claim
 		mock.QueueUser(ssotest.Person{Subject: "s1", Token: c.token, Info: c.info})
 		// Two providers stand for two replicas.
 		secret, reply := visit(t, newProvider(t, config))
 		who, err := newProvider(t, config).Finish(t.Context(), secret, reply)
+		log := logged()[earlier:]
 		if refusal, is := errors.AsType[*sso.NoRoleError](err); is {
-			log.WriteString(refusal.Detail)
+			log += refusal.Detail
 		}
 		if c.refusal == "" {
 			if want := (store.Person{Issuer: mock.Issuer(), Subject: "s1", Name: cmp.Or(c.name, "s1"), Role: c.role}); err != nil || who != want {
 				t.Errorf("%s: got %+v, %v", name, who, err)
 			}
-		} else if err == nil || who.Role != "" || !strings.Contains(err.Error()+log.String(), c.refusal) {
+		} else if err == nil || who.Role != "" || !strings.Contains(err.Error()+log, c.refusal) {
 			t.Errorf("%s: got %+v, %v, and the log says %s", name, who, err, log)
 		}
 	}
@@ -113,7 +128,7 @@ func TestClaimsGiveARoleOrAReason(t *testing.T) {
 
 func TestAReplyIsGoodOnceAndOnlyInItsBrowser(t *testing.T) {
 	mock := ssotest.Start(t, nil)
-	log := captureLog(t)
+	logged := captureLog(t)
 	provider := newProvider(t, mock.Registration(publicURL))
 	finish := func(secret string, reply url.Values, want string) {
 		t.Helper()
@@ -136,8 +151,8 @@ func TestAReplyIsGoodOnceAndOnlyInItsBrowser(t *testing.T) {
 	config.ClientSecret = "a mistyped secret"
 	provider = newProvider(t, config)
 	secret, reply = visit(t, provider)
-	if finish(secret, reply, "did not confirm"); !strings.Contains(log.String(), "invalid_client") || strings.Contains(log.String(), "mistyped") {
-		t.Errorf("the log lacks the cause, or shows the secret: %s", log)
+	if finish(secret, reply, "did not confirm"); !strings.Contains(logged(), "invalid_client") || strings.Contains(logged(), "mistyped") {
+		t.Errorf("the log lacks the cause, or shows the secret: %s", logged())
 	}
 }
 
@@ -145,10 +160,10 @@ func TestTheProviderMustBeWhoItWasSaidToBe(t *testing.T) {
 	donor := httptest.NewTLSServer(nil)
 	donor.Close()
 	mock := ssotest.Start(t, donor.TLS)
-	log := captureLog(t)
+	logged := captureLog(t)
 	config := mock.Registration(publicURL)
-	if _, _, err := newProvider(t, config).Begin(t.Context()); err == nil || !strings.Contains(log.String(), "unknown authority") {
-		t.Errorf("without its CA: %v, and the log says %s", err, log)
+	if _, _, err := newProvider(t, config).Begin(t.Context()); err == nil || !strings.Contains(logged(), "unknown authority") {
+		t.Errorf("without its CA: %v, and the log says %s", err, logged())
 	}
 	config.CA = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw})
 	if _, _, err := newProvider(t, config).Begin(t.Context()); err != nil {
